@@ -1,0 +1,1 @@
+"""Each stage's automatic plan, the confirmation, FeatureEngineer and load."""

@@ -1,0 +1,1 @@
+"""Test scores, the audit and experiments."""

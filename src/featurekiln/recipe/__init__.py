@@ -1,0 +1,1 @@
+"""The fitted chain of steps, and its stored form."""

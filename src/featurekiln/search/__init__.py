@@ -1,0 +1,1 @@
+"""Proposes candidate features, screens them and ranks them."""

@@ -1,0 +1,3 @@
+"""Steps that make new columns from a row's own cells."""
+
+__all__: list[str] = []

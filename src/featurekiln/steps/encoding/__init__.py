@@ -1,0 +1,5 @@
+"""Steps that turn categories into numbers."""
+
+from featurekiln.steps.encoding.native import Native
+
+__all__ = ["Native"]

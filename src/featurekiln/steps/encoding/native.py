@@ -1,0 +1,35 @@
+"""Categories left as categories."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from featurekiln.steps.contract import Context, Feature, State, step
+from featurekiln.steps.transformer import Transformer
+from featurekiln.tables.frame import KEY_KINDS, MISSING, Column, Frame, Keys
+from featurekiln.tables.keys import Levels
+from featurekiln.tables.names import quoted
+
+
+@step("native")
+class Native(Transformer):
+    """Keeps a column as a pandas category with the training levels, for LightGBM to split on.
+
+    Missing and unseen: both are missing.
+    """
+
+    takes = (*KEY_KINDS, "number")
+    finds = ("category",)
+    replaces = True
+    examples = ({"columns": ["city"]},)
+
+    def learn(self, frame: Frame, context: Context) -> State:
+        levels = Levels.seen_in(frame[self.column])
+        return {"levels": levels}
+
+    def features(self, state: State) -> list[Feature]:
+        return [Feature(self.column, quoted(self.column))]
+
+    def apply(self, state: State, frame: Frame, context: Context) -> Sequence[Column]:
+        levels = state["levels"]
+        return [Keys(np.maximum(levels.locate(frame[self.column]), MISSING).astype(np.int32), levels.array)]

@@ -1,0 +1,3 @@
+"""Steps that keep some columns and drop the others."""
+
+__all__: list[str] = []

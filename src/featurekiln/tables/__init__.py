@@ -1,0 +1,1 @@
+"""Reading files, the data card, column types and splits."""

@@ -1,0 +1,102 @@
+"""Category keys: one spelling for each value, and look-ups of the keys seen in training."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featurekiln.tables.frame import MISSING, Column, Keys, Kind
+
+# With MISSING at -1, a table with two extra last rows (unseen, missing) answers every look-up.
+UNSEEN = -2
+
+_WHOLE_NUMBER = re.compile(r"-?(0|[1-9]\d*)\.0+")
+_TRUTH = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
+
+
+def key_text(value: object) -> str:
+    """7, 7.0 and "7" are one key, "007" is another, and a blank cell is the empty string."""
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    text = str(value).strip()
+    if text.endswith("0") and _WHOLE_NUMBER.fullmatch(text):
+        return text.partition(".")[0]
+    return _TRUTH.get(text, text)
+
+
+def keys_from(values: pd.Series | np.ndarray, kind: Kind = "category") -> Keys:
+    """Keys from values of any dtype."""
+    codes, distinct = pd.factorize(values)
+    places = {"": MISSING}
+    merged = [places.setdefault(key_text(value), len(places) - 1) for value in distinct.tolist()]
+    levels = np.array(list(places)[1:], dtype=object)
+    return Keys(np.array([*merged, MISSING], dtype=np.int32)[codes], levels, kind)
+
+
+def as_keys(column: Column) -> Keys:
+    return column if isinstance(column, Keys) else keys_from(column)
+
+
+class Levels:
+    """The keys that a step knows, each with a fixed position."""
+
+    def __init__(self, values: Iterable[str]) -> None:
+        self.values = list(values)
+
+    @classmethod
+    def seen_in(cls, column: Column) -> Levels:
+        """Sorted, so that positions say nothing of row order."""
+        keys = as_keys(column)
+        return cls(sorted(keys.levels[keys.counts() > 0].tolist()))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def array(self) -> np.ndarray:
+        return np.array(self.values, dtype=object)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {value: place for place, value in enumerate(self.values)}
+
+    def locate(self, column: Column) -> np.ndarray:
+        """Each row's position, UNSEEN or MISSING."""
+        keys = as_keys(column)
+        found = [*map(self._positions.get, keys.levels.tolist(), repeat(UNSEEN)), MISSING]
+        return np.array(found, dtype=np.intp)[keys.codes]
+
+
+KeyIndex = dict[str, Any]
+
+
+def learn_index(columns: Sequence[Column]) -> KeyIndex:
+    """Number the value combinations of one or more columns from 0 to index["size"] - 1."""
+    keys = [as_keys(column) for column in columns]
+    levels = [Levels.seen_in(column) for column in keys]
+    places, size, pairs = levels[0].locate(keys[0]), len(levels[0]), []
+    for known, column in zip(levels[1:], keys[1:], strict=True):
+        places, seen = pd.factorize(_paired(places, known, column), sort=True)
+        pairs.append(seen)
+        size = len(seen)
+    return {"levels": levels, "pairs": pairs, "size": size}
+
+
+def locate(index: KeyIndex, columns: Sequence[Column]) -> np.ndarray:
+    """Each row's combination, or UNSEEN. A lone column may give MISSING; among several, a gap is a value."""
+    places = index["levels"][0].locate(columns[0])
+    for known, column, seen in zip(index["levels"][1:], columns[1:], index["pairs"], strict=True):
+        paired = _paired(places, known, column)
+        nearest = np.searchsorted(seen, paired).clip(max=len(seen) - 1)
+        places = np.where(seen[nearest] == paired, nearest, UNSEEN)
+    return places
+
+
+def _paired(places: np.ndarray, known: Levels, column: Column) -> np.ndarray:
+    return (places - UNSEEN) * (len(known) + 2) + (known.locate(column) - UNSEEN)

@@ -1,0 +1,37 @@
+"""Column names that LightGBM, XGBoost and spreadsheets all take as they are."""
+
+import re
+import unicodedata
+from collections.abc import Container, Iterable
+
+MAX_NAME_LENGTH = 120
+
+
+def safe_name(name: str) -> str:
+    """Letters and digits of any script, joined by underscores."""
+    if name.isascii() and name.isidentifier():
+        return name[:MAX_NAME_LENGTH]
+    kept = "".join(char if unicodedata.category(char)[0] in "LNM" else "_" for char in name)
+    return re.sub("_+", "_", kept).strip("_")[:MAX_NAME_LENGTH] or "column"
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    candidate, number = name, 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name}_{number}"
+    return candidate
+
+
+def safe_names(names: Iterable[str], taken: Iterable[str] = ()) -> dict[str, str]:
+    """A distinct safe name for each name, whatever their order. Names that are safe already come first."""
+    names, used, chosen = list(names), set(taken), {}
+    for name in sorted(names, key=lambda name: (safe_name(name) != name, name)):
+        chosen[name] = free_name(safe_name(name), used)
+        used.add(chosen[name])
+    return {name: chosen[name] for name in names}
+
+
+def quoted(name: str) -> str:
+    """The name as a formula spells it."""
+    return name if name.isascii() and name.isidentifier() else "`" + name.replace("`", "``") + "`"
