@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from fnmatch import fnmatchcase
 from functools import cache
-from typing import Any, ClassVar, Literal, Self, TypeVar, dataclass_transform, get_type_hints
+from typing import Any, ClassVar, Literal, Self, TypeVar, cast, dataclass_transform, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
@@ -146,9 +146,18 @@ class Step:
         """The step as settings spell it, without the options left at their defaults."""
         given = {part.name: (getattr(self, part.name), part.default) for part in fields(self)}
         changed = {
-            name: value for name, (value, default) in given.items() if value != default and value != []
+            name: _plain(value)
+            for name, (value, default) in given.items()
+            if _plain(value) != _plain(default)
         }
         return {"step": self.key, **changed}
+
+
+def _plain(value: Any) -> Any:
+    """Defaults are tuples, so that they cannot change; settings have only lists."""
+    if isinstance(value, dict):
+        return {key: _plain(part) for key, part in value.items()}
+    return [_plain(part) for part in value] if isinstance(value, list | tuple) else value
 
 
 AnyStep = TypeVar("AnyStep", bound=Step)
@@ -181,7 +190,7 @@ def make_step(declaration: Mapping[str, Any] | Step) -> Step:
 
 
 def _built(cls: type[AnyStep], options: dict[str, Any]) -> AnyStep:
-    model = _options_model(cls)
+    model = _options_model(cast(type, cls))
     try:
         built = cls(**dict(model.model_validate(options)))
     except ValidationError as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -39,6 +40,10 @@ class Transformer(Step, TransformerMixin, BaseEstimator):
 
     def needs_labels(self) -> bool:
         return self.target_aware
+
+    def key_columns(self) -> list[str]:
+        """The inputs that are codes whatever they look like, when the step is used alone."""
+        return []
 
     def own_context(self, context: Context) -> Context:
         """The context when the step is used alone."""
@@ -109,16 +114,17 @@ class Transformer(Step, TransformerMixin, BaseEstimator):
 
     def _reads(self, table: pd.DataFrame) -> dict[str, Kind | None]:
         """The columns to type. A named column is read as the one kind that the step takes."""
-        named = [self.columns] if isinstance(self.columns, str) else self.columns
-        if not isinstance(named, list):
-            return dict.fromkeys(table.columns)
+        given = [self.columns] if isinstance(self.columns, str) else self.columns
+        named = given if isinstance(given, list) else []
         for name in [*named, *self.also_reads()]:
             if name not in table:
                 raise KilnError(f'there is no column "{name}". {suggestion(name, table.columns)}')
-        kind = (
-            self.takes[0] if len(self.takes) == 1 or self.replaces and self.takes[0] == "category" else None
-        )
-        return {**dict.fromkeys(self.also_reads()), **dict.fromkeys(named, kind)}
+        kinds: dict[str, Kind | None] = dict.fromkeys(self.also_reads() if named is given else table.columns)
+        kinds |= dict.fromkeys(named, self.takes[0] if len(self.takes) == 1 else None)
+        keys = replace(self, columns=named).key_columns()
+        if self.replaces and self.takes[0] == "category":
+            keys = [*keys, *named]
+        return kinds | dict.fromkeys(keys, "category")
 
     def _remember(
         self, table: pd.DataFrame, schema: dict[str, Any], units: list[Fitted], context: Context

@@ -1,3 +1,5 @@
 """Steps that summarise other rows: of a group, or of a related table."""
 
-__all__: list[str] = []
+from featurekiln.steps.aggregation.groups import GroupStats
+
+__all__ = ["GroupStats"]
