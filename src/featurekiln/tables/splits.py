@@ -61,6 +61,15 @@ class SplitRule:
             kept = ~aside
         return np.flatnonzero(kept), np.flatnonzero(aside)
 
+    def apart_from(self, aside: np.ndarray) -> np.ndarray:
+        """The rows whose labels may inform all the rows of this mask."""
+        kept = ~aside
+        if self.times is not None and aside.any():
+            kept &= self.known_at(self.times[aside].min())
+        if self.groups is not None:
+            kept &= ~np.isin(self.groups, self.groups[aside])
+        return np.flatnonzero(kept)
+
     def sample(self, most: int, seed: int) -> np.ndarray:
         """At most `most` rows in their order, as whole groups where those are small enough."""
         if self.n_rows <= most:

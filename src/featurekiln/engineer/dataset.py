@@ -1,0 +1,143 @@
+"""A typed, labelled table, and which of its rows decide what."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from featurekiln.engineer.settings import Settings
+from featurekiln.errors import KilnError, listed
+from featurekiln.models.metrics import METRICS
+from featurekiln.steps.contract import Context
+from featurekiln.tables.card import Card
+from featurekiln.tables.durations import duration
+from featurekiln.tables.schema import Schema, infer_schema
+from featurekiln.tables.splits import Fold, Labelled, split_rule
+from featurekiln.tables.target import Target, read_target
+
+MIN_ROWS = 10
+TINY_ROWS = 150  # fewer training rows cannot tell a good feature from luck
+SMALL_ROWS = 5000  # fewer cannot spare confirmation rows, and repeat the choice in folds
+CONFIRMATION_SHARE = 0.25
+MAX_CHOOSING_ROWS = {"low": 20_000, "normal": 60_000, "high": 200_000}
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """The four sets are positions in `rows`. `choosing` and `confirmation` are parts of `training`."""
+
+    card: Card  # with its task and metric filled in
+    schema: Schema
+    rows: Labelled
+    positions: np.ndarray  # of the labelled rows, in the table that was given
+    training: np.ndarray
+    test: np.ndarray
+    choosing: np.ndarray
+    confirmation: np.ndarray
+    notes: tuple[str, ...] = ()  # what was assumed or left out, for the user
+
+    @property
+    def usable(self) -> list[str]:
+        """The raw columns that may be features."""
+        return [name for name, column_type in self.schema.items() if column_type.unused is None]
+
+    @property
+    def is_tiny(self) -> bool:
+        return len(self.training) < TINY_ROWS
+
+    def context(self, settings: Settings) -> Context:
+        return Context(settings.random_state, settings.n_jobs, self.card.time)
+
+    def training_on(self, rows: np.ndarray, settings: Settings) -> Dataset:
+        """The same data with only these rows to learn from, as in one fold of a cross-validation."""
+        choosing, confirmation = _inner_split(self.rows, rows, settings)
+        return replace(self, training=rows, test=rows[:0], choosing=choosing, confirmation=confirmation)
+
+
+def prepare(
+    table: pd.DataFrame, labels: pd.Series, card: Card, settings: Settings, test: float | np.ndarray = 0.0
+) -> Dataset:
+    """Type and split a table. `test` is the share of rows to set aside, or a mask of given test rows."""
+    target = read_target(labels, card.task, card.positive, logged=card.metric == "rmsle")
+    positions = np.flatnonzero(~np.isnan(target.values))
+    if len(positions) < MIN_ROWS:
+        raise KilnError(
+            f"only {len(positions)} rows have a label, and at least {MIN_ROWS} are needed. Add rows."
+        )
+    if len(positions) < len(table):
+        table, target = table.iloc[positions], target.take(positions)
+    schema, frame = infer_schema(table, card)
+    groups, times = (frame[name] if name else None for name in (card.group, card.time))
+    rows = Labelled(frame, target, split_rule(len(table), groups, times, duration(card.horizon or "0")))
+    training, test_rows = _outer_split(
+        rows, test[positions] if isinstance(test, np.ndarray) else test, settings
+    )
+    notes = _notes(card, target, len(labels), len(training) + len(test_rows))
+    card = card.model_copy(update={"task": target.task, "metric": _metric(card, target)})
+    inner = _inner_split(rows, training, settings)
+    dataset = Dataset(card, schema, rows, positions, training, test_rows, *inner, notes)
+    if not dataset.usable and not card.related:
+        raise KilnError("no column is left to make features from. Add columns, or drop fewer.")
+    return dataset
+
+
+def _outer_split(rows: Labelled, test: float | np.ndarray, settings: Settings) -> Fold:
+    if isinstance(test, np.ndarray):
+        training, aside = rows.rule.apart_from(test), np.flatnonzero(test)
+    elif test:
+        training, aside = rows.rule.hold_out(test, settings.random_state, rows.target)
+    else:
+        return np.arange(len(rows)), np.arange(0)
+    if len(training) < MIN_ROWS // 2 or len(aside) == 0:
+        raise KilnError(
+            f"the split leaves {len(training):,} training rows and {len(aside):,} test rows. "
+            "Training rows must end a horizon before the test rows and share no group with them. "
+            "Add rows, or check time, horizon and group."
+        )
+    return training, aside
+
+
+def _inner_split(rows: Labelled, training: np.ndarray, settings: Settings) -> Fold:
+    seed, most = settings.random_state + 1, MAX_CHOOSING_ROWS[settings.effort]
+    choosing, confirmation = training, training[:0]
+    if len(training) >= SMALL_ROWS:
+        parts = rows.rule.take(training).hold_out(CONFIRMATION_SHARE, seed, rows.target.take(training))
+        if min(map(len, parts)) >= TINY_ROWS:
+            choosing, confirmation = training[parts[0]], training[parts[1]]
+    return (
+        choosing[rows.rule.take(choosing).sample(most, seed)],
+        confirmation[rows.rule.take(confirmation).sample(most // 2, seed)],
+    )
+
+
+def _metric(card: Card, target: Target) -> str:
+    known = METRICS[target.task]
+    if card.metric and card.metric not in known:
+        raise KilnError(
+            f"metric {card.metric} does not suit a {target.task} task. "
+            f"Choose from {listed(known[:3])}, or set task."
+        )
+    return card.metric or known[0]
+
+
+def _notes(card: Card, target: Target, n_given: int, n_split: int) -> tuple[str, ...]:
+    notes = []
+    if card.task is None:
+        notes.append(f"The task is taken to be {target.task}. Set task if it is not.")
+    if card.time and card.horizon is None:
+        notes.append(
+            "Each label is taken to be known right after its row's time. Set horizon if it is later."
+        )
+    if n_given > len(target):
+        notes.append(f"{n_given - len(target):,} rows have no target and are left out.")
+    if n_split < len(target):
+        notes.append(f"{len(target) - n_split:,} rows would link training to test rows, and are in neither.")
+    if target.classes:
+        lone = [
+            target.classes[place] for place in np.flatnonzero(np.bincount(target.values.astype(int)) == 1)
+        ]
+        if lone:
+            notes.append(f"Only one row has each of the classes {listed(lone)}, so they cannot be tested.")
+    return tuple(notes)

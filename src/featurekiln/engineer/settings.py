@@ -1,0 +1,64 @@
+"""The method: what `conf/` and FeatureEngineer's arguments may say."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+import featurekiln.steps  # noqa: F401  (registers the steps)
+from featurekiln.errors import explained, within
+from featurekiln.models.learner import ModelName
+from featurekiln.steps.contract import Step, make_step
+
+STAGES = ("creation", "aggregation", "search", "encoding", "scaling", "selection")
+
+
+class StageSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    auto: bool = True
+    steps: Annotated[list[Any], BeforeValidator(lambda steps: steps or [])] = []
+
+
+class SelectionSettings(StageSettings):
+    keep: list[str] | None = None
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    model: ModelName = "lightgbm"
+    effort: Literal["low", "normal", "high"] = "normal"
+    max_features: int = Field(default=100, ge=0)
+    interpretable: bool = False
+    test_size: float = Field(default=0.2, gt=0, lt=1)
+    threshold: float = Field(default=0.5, gt=0, lt=1)
+    random_state: int = Field(default=0, ge=0, lt=2**31)
+    n_jobs: int = -1
+
+    creation: StageSettings = StageSettings()
+    aggregation: StageSettings = StageSettings()
+    search: StageSettings = StageSettings()
+    encoding: StageSettings = StageSettings()
+    scaling: StageSettings = StageSettings()
+    selection: SelectionSettings = SelectionSettings()
+
+    def is_automatic(self, stage: str) -> bool:
+        return getattr(self, stage).auto
+
+    def hand_written(self, stage: str) -> list[Step]:
+        with within(stage):
+            return [make_step(declaration) for declaration in getattr(self, stage).steps]
+
+
+def make_settings(given: Mapping[str, Any]) -> Settings:
+    """Checked settings. A misspelt step fails here, before any work."""
+    try:
+        settings = Settings.model_validate(given)
+    except ValidationError as error:
+        raise explained(error, [*Settings.model_fields, *SelectionSettings.model_fields]) from None
+    for stage in STAGES:
+        settings.hand_written(stage)
+    return settings
