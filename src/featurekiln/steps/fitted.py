@@ -45,7 +45,7 @@ def settle(unit: Step, state: State, frame: Frame) -> Fitted:
     """Pin a unit that has learned, and give its features names that are free in `frame`."""
     unit = unit.pinned(state)
     proposed = _proposed(unit, state)
-    _check_size(len(proposed), frame.n_rows)
+    check_size(len(proposed), frame.n_rows)
     taken = set(frame) - set(unit.names if unit.replaces else ())
     rename = {}
     for name in proposed:
@@ -66,7 +66,7 @@ def _proposed(unit: Step, state: State) -> dict[str, Feature]:
     return proposed
 
 
-def _check_size(width: int, n_rows: int) -> None:
+def check_size(width: int, n_rows: int) -> None:
     if width > MAX_STEP_WIDTH or width * n_rows > MAX_STEP_CELLS:
         raise KilnError(
             f"it would make {width:,} dense columns of {n_rows:,} rows, and the limit for one step is "

@@ -39,6 +39,10 @@ class TargetStep(Transformer):
         """`y` has one column, or one for each of `classes`. It may be constant, or a single row."""
         raise NotImplementedError
 
+    def learn_fold(self, state: State, design: Any, y: np.ndarray, context: Context) -> State:
+        """`learn_target` for the training features only."""
+        return self.learn_target(state, design, y, context)
+
     def apply_target(self, state: State, learned: State, design: Any) -> np.ndarray:
         """A matrix with a column for each feature."""
         raise NotImplementedError
@@ -78,7 +82,7 @@ class TargetStep(Transformer):
         # Forward folds learn from half the rows on average, so twice as many cost the same.
         count = self.folds * 2 if rule.times is not None and rule.groups is None else self.folds
         for fit_rows, other_rows in rule.folds(count, context.seed):
-            learned = self.learn_target(state, design[fit_rows], y[fit_rows], context)
+            learned = self.learn_fold(state, design[fit_rows], y[fit_rows], context)
             with np.errstate(all="ignore"):
                 values[other_rows] = self.apply_target(state, learned, design[other_rows])
         return fitted.named(_columns(values))

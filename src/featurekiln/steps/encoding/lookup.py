@@ -39,6 +39,18 @@ def look_up(table: np.ndarray, places: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(table.T, dtype=float).take(places, axis=1).T
 
 
+def in_order(levels: list[str]) -> list[str]:
+    """Sorted levels stay as they are, unless all are numbers: 2 comes before 10."""
+    try:
+        return sorted(levels, key=float)
+    except ValueError:
+        return levels
+
+
+def is_yes_or_no(y: np.ndarray) -> bool:
+    return bool(((y == 0) | (y == 1)).all())
+
+
 class Encoder(Transformer):
     """A step that replaces a column of keys. Numbers are keys too, when they are named."""
 

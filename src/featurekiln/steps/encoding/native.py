@@ -5,22 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from featurekiln.steps.contract import Context, Feature, State, step
-from featurekiln.steps.transformer import Transformer
-from featurekiln.tables.frame import KEY_KINDS, MISSING, Column, Frame, Keys
+from featurekiln.steps.encoding.lookup import Encoder
+from featurekiln.tables.frame import MISSING, Column, Frame, Keys
 from featurekiln.tables.keys import Levels
 from featurekiln.tables.names import quoted
 
 
 @step("native")
-class Native(Transformer):
+class Native(Encoder):
     """Keeps a column as a pandas category with the training levels, for LightGBM to split on.
 
     Missing and unseen: both are missing.
     """
 
-    takes = (*KEY_KINDS, "number")
-    finds = ("category",)
-    replaces = True
     examples = ({"columns": ["city"]},)
 
     def learn(self, frame: Frame, context: Context) -> State:

@@ -7,7 +7,7 @@ from pydantic import FiniteFloat
 
 from featurekiln.errors import KilnError
 from featurekiln.steps.contract import Context, Feature, State, option, step
-from featurekiln.steps.encoding.lookup import Encoder, Level
+from featurekiln.steps.encoding.lookup import Encoder, Level, in_order
 from featurekiln.tables.frame import Column, Frame
 from featurekiln.tables.keys import Levels
 
@@ -37,7 +37,7 @@ class Ordinal(Encoder):
 
     def learn(self, frame: Frame, context: Context) -> State:
         seen = Levels.seen_in(frame[self.column]).values
-        numbers = self.map or {level: place for place, level in enumerate(self.order or _in_order(seen))}
+        numbers = self.map or {level: place for place, level in enumerate(self.order or in_order(seen))}
         for level in seen:
             if level not in numbers:
                 setting = "map" if self.map else "order"
@@ -55,14 +55,6 @@ class Ordinal(Encoder):
 
     def apply(self, state: State, frame: Frame, context: Context) -> Sequence[Column]:
         return [state["table"][state["levels"].locate(frame[self.column])]]
-
-
-def _in_order(levels: list[str]) -> list[str]:
-    """Sorted levels stay as they are, unless all are numbers: 2 comes before 10."""
-    try:
-        return sorted(levels, key=float)
-    except ValueError:
-        return levels
 
 
 def _bracketed(items: Iterable[str], most: int = 12) -> str:
