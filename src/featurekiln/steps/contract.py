@@ -57,6 +57,7 @@ class Step:
     jointly: ClassVar[bool] = False  # one unit for all columns, not one for each
     replaces: ClassVar[bool] = False  # its inputs leave the output; a feature may then reuse an input's name
     after_target: ClassVar[bool] = False  # it may read target-aware columns: row-wise, or a plain scaler
+    open_levels: ClassVar[bool] = False  # its categories pass unseen levels on, so pandas gets them as text
     examples: ClassVar[Sequence[dict[str, Any]]] = ({},)  # options for the reference page and contract suite
 
     columns: Columns = option(None, "Names, `{pattern: 'a*'}` or `{type: number}`. Default: all that suit.")

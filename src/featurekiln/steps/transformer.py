@@ -122,8 +122,6 @@ class Transformer(Step, TransformerMixin, BaseEstimator):
         kinds: dict[str, Kind | None] = dict.fromkeys(self.also_reads() if named is given else table.columns)
         kinds |= dict.fromkeys(named, self.takes[0] if len(self.takes) == 1 else None)
         keys = replace(self, columns=named).key_columns()
-        if self.replaces and self.takes[0] == "category":
-            keys = [*keys, *named]
         return kinds | dict.fromkeys(keys, "category")
 
     def _remember(
@@ -140,6 +138,8 @@ class Transformer(Step, TransformerMixin, BaseEstimator):
 
     def _output(self, table: pd.DataFrame, made: dict[str, Column]) -> pd.DataFrame:
         new = Frame(made, len(table)).to_pandas(table.index)
+        if self.open_levels:
+            new = new.astype(dict.fromkeys(new.select_dtypes("category"), "str"))
         passed = [name for name in self.output_ if name not in made]
         absent = [name for name in passed if name not in table]
         if absent:
@@ -162,6 +162,8 @@ def aligned(values: Any, n_rows: int, what: str) -> pd.Series:
 
 
 def _target(y: Any, n_rows: int, task: Any) -> Target:
+    if y is None:
+        raise KilnError("this step needs labels. Pass y.")
     target = read_target(aligned(y, n_rows, "y"), task)
     if np.isnan(target.values).any():
         raise KilnError("some rows have no label. Leave them out of X and y.")

@@ -29,6 +29,7 @@ class Impute(Transformer):
     finds = ("number",)
     replaces = True
     after_target = True
+    open_levels = True
     examples = (
         {"columns": ["age"]},
         {"columns": ["age", "city"], "strategy": "most_frequent", "flag": False},
