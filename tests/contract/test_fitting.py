@@ -1,0 +1,126 @@
+"""Fitting is repeatable, leaves its inputs alone, and can be stored and replayed."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_limits
+
+from featurekiln import KilnError
+from featurekiln.steps import transformer
+from featurekiln.steps.contract import Context
+from tests.contract.subjects import (
+    AUTOMATIC,
+    LINEAR,
+    SELECTORS,
+    STEPS,
+    SUBJECTS,
+    TARGET_AWARE,
+    assert_same,
+    each,
+    trained,
+)
+from tests.sample import labels, shop
+
+MAKERS = [subject for subject in SUBJECTS if subject not in SELECTORS]
+
+
+@each(SUBJECTS)
+def test_the_index_has_no_effect_and_the_inputs_stay_as_they_were(subject):
+    table = shop()
+    index = np.random.default_rng(0).integers(0, 50, len(table))
+    given, y = table.set_axis(index), labels(table).set_axis(index[::-1])
+    estimator, features = subject.train(given, y)
+    assert_same(features, trained(subject)[1].set_axis(index))
+    estimator.transform(given)
+    assert given.equals(shop().set_axis(index))
+    assert y.equals(labels(table).set_axis(index[::-1]))
+
+
+@each(STEPS)
+def test_the_order_of_the_training_columns_has_no_effect(subject):
+    table, before = shop(), trained(subject)[1]
+    after = subject.train(table.iloc[:, ::-1], labels(table))[1]
+    assert_same(after.sort_index(axis=1), before.sort_index(axis=1))
+
+
+@each(STEPS)
+def test_a_step_gives_the_same_at_any_thread_count(subject, monkeypatch):
+    table, results = shop(600), []  # libraries leave smaller tables to one thread
+    for threads in (1, 2):
+        monkeypatch.setattr(transformer, "Context", partial(Context, n_jobs=threads))
+        with threadpool_limits(threads):
+            results.append(subject.train(table, labels(table))[1])
+    assert_same(*results)
+
+
+@each([AUTOMATIC, LINEAR])
+def test_the_engineer_chooses_the_same_at_any_thread_count(subject):
+    table, results = shop(600), []
+    for threads in (1, 2):
+        engineer = subject.make(n_jobs=threads)
+        with threadpool_limits(threads):
+            results.append((engineer.fit_transform(table, labels(table)), engineer.steps_))
+    assert_same(results[0][0], results[1][0])
+    assert results[0][1] == results[1][1]
+
+
+@each(SUBJECTS)
+def test_what_is_stored_gives_the_same_features(subject, tmp_path):
+    estimator, rows = trained(subject, "multiclass")[0], shop(40, seed=1)
+    assert_same(subject.reopened(estimator, tmp_path)(rows), estimator.transform(rows))
+    (arrays,) = set(tmp_path.iterdir()) - {tmp_path / "stored.json"}
+    with np.load(arrays, allow_pickle=False) as stored:
+        assert not any(array.dtype.hasobject for array in stored.values())
+
+
+@each(MAKERS)
+def test_the_pinned_steps_give_the_same_features_again(subject):
+    (estimator, features), table = trained(subject), shop()
+    assert_same(subject.replayed(estimator, table, labels(table)), features[subject.made(estimator)])
+
+
+@each(MAKERS)
+def test_a_refit_on_other_rows_has_the_same_columns(subject):
+    """Fewer rows, with other levels, words and gaps, and without one of the classes."""
+    table = shop(60, seed=2).replace({"city": {"Lima": "Rome"}}).fillna({"age": 40, "city": "Oslo"})
+    table["review"] = table["review"].str.replace("r", "l")
+    table.loc[:5, ["price", "size"]] = None
+    estimator = trained(subject, "multiclass")[0]
+    y = labels(shop(60, seed=2), "multiclass").replace("mid", "other")
+    assert list(subject.replayed(estimator, table, y)) == subject.made(estimator)
+
+
+@each(STEPS)
+def test_every_feature_explains_itself(subject):
+    step = trained(subject)[0]
+    explained = step.explain()
+    assert len(explained) > 0 or subject in SELECTORS
+    assert explained["name"].is_unique
+    assert explained["formula"].is_unique
+    for name, formula, sources in explained.itertuples(index=False):
+        assert name.replace("_", "").isalnum() and formula and sources
+
+
+@each(STEPS)
+@pytest.mark.parametrize("shape", ["three rows", "constant", "empty columns"])
+def test_poor_training_rows_work_or_are_refused_in_words(subject, shape):
+    table = shop(30)
+    y = labels(table)
+    if shape == "three rows":
+        table, y = table[:3], ["no", "yes", "no"]
+    else:
+        table = table.iloc[[0] * 30] if shape == "constant" else table.mask(np.ones(table.shape, bool))
+    try:
+        step, features = subject.train(table, y)
+        new = step.transform(shop(5, seed=1))
+    except KilnError as error:
+        assert str(error).startswith(f"{subject.cls.key}: ")
+    else:
+        assert list(new) == list(features)
+
+
+@each(TARGET_AWARE)
+def test_a_step_that_needs_labels_says_so(subject):
+    with pytest.raises(KilnError, match="needs labels. Pass y"):
+        subject.make().fit(shop())
