@@ -54,7 +54,7 @@ class _Texts:
 class TextScore(TargetStep):
     """Predicts the target from text with a linear model on its TF-IDF, cross-fitted.
 
-    Several columns share one model, which usually beats a score for each. For a numeric target the score is
+    Several columns share one model; for a score each, give a step each. For a numeric target the score is
     a ridge regression's prediction. For classes it is a logistic regression's log odds, with the terms first
     scaled by how unevenly they fall between the classes. Terms found in only one training row are left out.
 
