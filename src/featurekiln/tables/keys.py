@@ -92,10 +92,17 @@ def locate(index: KeyIndex, columns: Sequence[Column]) -> np.ndarray:
     """Each row's combination, or UNSEEN. A lone column may give MISSING; among several, a gap is a value."""
     places = index["levels"][0].locate(columns[0])
     for known, column, seen in zip(index["levels"][1:], columns[1:], index["pairs"], strict=True):
-        paired = _paired(places, known, column)
-        nearest = np.searchsorted(seen, paired).clip(max=len(seen) - 1)
-        places = np.where(seen[nearest] == paired, nearest, UNSEEN)
+        places = _found(seen, _paired(places, known, column))
     return places
+
+
+def _found(seen: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Positions in the sorted `seen`. A hash table is several times faster, but not worth it for few rows."""
+    if len(wanted) > len(seen) // 4 + 500:
+        nearest = pd.Index(seen).get_indexer(wanted)
+    else:
+        nearest = np.searchsorted(seen, wanted).clip(max=len(seen) - 1)
+    return np.where(seen[nearest] == wanted, nearest, UNSEEN)
 
 
 def _paired(places: np.ndarray, known: Levels, column: Column) -> np.ndarray:

@@ -118,6 +118,12 @@ def test_a_cross_counts_combinations_and_keeps_its_columns():
     assert_array_equal(found.iloc[:, -1], table.groupby(list(table), dropna=False)["size"].transform("size"))
 
 
+def test_a_large_batch_finds_the_same_combinations_as_small_ones():
+    step, new = Frequency("customer", crossed_with="city").fit(shop()), shop(2000, seed=1)
+    in_parts = pd.concat(step.transform(new[start : start + 200]) for start in range(0, 2000, 200))
+    pd.testing.assert_frame_equal(step.transform(new), in_parts)
+
+
 def test_integer_codes_stay_the_same_keys_as_floats_or_text():
     step = Frequency("x", measure="count").fit(pd.DataFrame({"x": [7, 7, 7, 8, 8]}))
     assert step.transform(cells(7.0, "8", "007", "V57"))["x_count"].tolist() == [3, 2, 1, 1]
