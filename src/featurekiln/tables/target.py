@@ -50,6 +50,10 @@ class Target:
         return [keys[place] for place in sorted(np.argsort(-counts, kind="stable")[:most])]
 
 
+def logged(amounts: np.ndarray) -> np.ndarray:
+    return np.log1p(amounts.clip(0))
+
+
 def read_target(
     labels: pd.Series, task: Task | None = None, positive: object = None, logged: bool = False
 ) -> Target:

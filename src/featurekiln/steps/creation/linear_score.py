@@ -12,7 +12,6 @@ from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit
 
 from featurekiln.steps.contract import Context, Feature, State, option, step
-from featurekiln.steps.creation.neighbours import logged
 from featurekiln.steps.creation.one_thread import one_thread
 from featurekiln.steps.creation.options import Positive, described
 from featurekiln.steps.creation.ranked import learn_quantiles, ranked_matrix
@@ -22,7 +21,7 @@ from featurekiln.steps.supervised import TargetStep
 from featurekiln.tables.frame import KEY_KINDS, Frame
 from featurekiln.tables.keys import UNSEEN, learn_index, locate
 from featurekiln.tables.splits import SplitRule
-from featurekiln.tables.target import Target
+from featurekiln.tables.target import Target, logged
 
 MAX_FITTING_ROWS = 100_000
 _NEWTON_STEPS = 6

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
 import numpy as np
@@ -12,10 +12,21 @@ from scipy.spatial import KDTree
 
 from featurekiln.errors import KilnError
 from featurekiln.steps.contract import Context, Feature, State, option, step
+from featurekiln.steps.creation.kriging import (
+    between,
+    distinct_points,
+    fit_trend,
+    kriging_system,
+    likeness,
+    trend_of,
+)
 from featurekiln.steps.creation.options import Count, Positive, Several, described
 from featurekiln.steps.creation.ranked import learn_quantiles, ranked_matrix
+from featurekiln.steps.encoding.lookup import Level
 from featurekiln.steps.supervised import TargetStep
 from featurekiln.tables.frame import Frame
+from featurekiln.tables.keys import Levels
+from featurekiln.tables.target import logged
 
 MAX_KRIGING_NEIGHBOURS = 32
 _BATCH_ROWS = 2048
@@ -24,14 +35,6 @@ _SLACK = 0.5
 _EXACT_COLUMNS = 4
 
 _trees: dict[int, KDTree] = {}
-
-
-@dataclass(frozen=True, eq=False)
-class _Points:
-    values: np.ndarray
-
-    def __getitem__(self, rows: np.ndarray) -> _Points:
-        return replace(self, values=self.values[rows])
 
 
 @step("neighbours")
@@ -43,25 +46,37 @@ class Neighbours(TargetStep):
     kriging, which favours close neighbours and discounts those that stand behind each other. The stored
     model holds the training rows' values in these columns.
 
-    Missing and unseen: a missing value counts as the median, and one outside the training range as its end.
+    Missing and unseen: a missing value or an unlisted level counts as the median, and a number outside the
+    training range as its end.
     """
 
+    takes = ("number", "category")
+    finds = ("number",)
     jointly = True
     examples = (
         {"columns": ["price", "age"], "k": [3, 10]},
-        {"columns": ["price", "quantity"], "weights": [2, 1], "k": 8, "noise": 0.3},
+        {"columns": ["price", "quantity"], "weights": [2, 1], "k": 8, "noise": 0.3, "trend": "added"},
+        {"columns": ["price", "size"], "orders": {"size": ["S", "M", "L", "XL"]}, "trend": "removed"},
     )
 
     k: Several[Annotated[int, Field(ge=1, le=500)]] = option(
         (10,), "How many neighbours; a feature for each."
     )
     weights: tuple[Positive, ...] | None = option(None, "How much each column counts. Default: 1.")
+    orders: dict[str, list[Level]] | None = option(
+        None, "For each category among the columns, its levels in the order that puts like ones together."
+    )
     noise: Positive | None = option(
         None,
         "Weight by kriging, with this ratio of the target's noise to its smooth part. Default: a plain mean.",
     )
     link: Literal["identity", "log"] = option(
         "identity", "`log` averages log(1 + target), for skewed amounts."
+    )
+    trend: Literal["none", "added", "removed"] = option(
+        "none",
+        "Average what a smooth additive trend leaves of the target. `added` puts the row's own trend back; "
+        "`removed` gives only how far the neighbours are above theirs.",
     )
     max_rows: Count = option(100_000, "Look among a sample of at most this many training rows.")
 
@@ -72,7 +87,11 @@ class Neighbours(TargetStep):
             raise KilnError(f"kriging takes at most {MAX_KRIGING_NEIGHBOURS} neighbours. Lower k.")
 
     def learn(self, frame: Frame, context: Context) -> State:
-        return {"quantiles": learn_quantiles(frame, self.names)}
+        for name in self.names:
+            if frame.kind(name) != "number" and name not in (self.orders or {}):
+                raise KilnError(f'"{name}" is a category, and has no distances. Give its levels in orders.')
+        orders = {name: Levels(order) for name, order in (self.orders or {}).items() if name in self.names}
+        return {"orders": orders, "quantiles": learn_quantiles(in_order(frame, orders), self.names)}
 
     def features(self, state: State) -> list[Feature]:
         mean, of = "kriged" if self.noise else "mean", "log(1 + target)" if self.link == "log" else "target"
@@ -86,27 +105,29 @@ class Neighbours(TargetStep):
             )
         ]
 
-    def design(self, state: State, frame: Frame) -> _Points:
-        return _Points(ranked_matrix(state["quantiles"], frame, self.names) * np.array(self.weights or 1.0))
+    def design(self, state: State, frame: Frame) -> np.ndarray:
+        return ranked_matrix(state["quantiles"], in_order(frame, state["orders"]), self.names)
 
-    def learn_target(self, state: State, design: _Points, y: np.ndarray, context: Context) -> State:
-        values, y = design.values, logged(y) if self.link == "log" else y
+    def learn_target(self, state: State, design: np.ndarray, y: np.ndarray, context: Context) -> State:
+        values, y = design, logged(y) if self.link == "log" else y
         if len(y) > self.max_rows:
             sample = np.random.default_rng(context.seed).choice(len(y), self.max_rows, replace=False)
             values, y = values[sample], y[sample]
-        # Rows that share a point share this sum, and sorting one number is far quicker than sorting rows.
-        fingerprint = (values * np.sqrt(np.arange(values.shape[1]) + np.pi)).sum(axis=1)
-        _, first, places, counts = np.unique(fingerprint, True, True, True)
-        means = np.column_stack([np.bincount(places, column) for column in y.T]) / counts[:, None]
-        points = np.ascontiguousarray(values[first])
-        return {"points": points, "means": means, "counts": counts, "prior": y.mean(axis=0)}
+        slopes = fit_trend(values, y, self.trend != "none")
+        values, y = values * np.array(self.weights or 1.0), y - trend_of(values, slopes)
+        points, means, counts = distinct_points(values, y)
+        return {"points": points, "means": means, "counts": counts, "slopes": slopes}
 
-    def apply_target(self, state: State, learned: State, design: _Points) -> np.ndarray:
-        starts = range(0, max(len(design.values), 1), _BATCH_ROWS)
-        return np.vstack([self._means(learned, design.values[at : at + _BATCH_ROWS]) for at in starts])
+    def apply_target(self, state: State, learned: State, design: np.ndarray) -> np.ndarray:
+        starts = range(0, max(len(design), 1), _BATCH_ROWS)
+        return np.vstack([self._means(learned, design[at : at + _BATCH_ROWS]) for at in starts])
 
     def _means(self, learned: State, values: np.ndarray) -> np.ndarray:
-        points = learned["points"]
+        points, trend = (
+            learned["points"],
+            0 if self.trend == "removed" else trend_of(values, learned["slopes"]),
+        )
+        values = values * np.array(self.weights or 1.0)
         ranks = range(1, min(max(self.k), len(points)) + 1)
         slack = _SLACK if points.shape[1] > _EXACT_COLUMNS else 0
         distances, nearest = _tree(points).query(values, list(ranks), eps=slack)
@@ -114,32 +135,18 @@ class Neighbours(TargetStep):
         for k in self.k:
             counts, means = learned["counts"][nearest[:, :k]], learned["means"][nearest[:, :k]]
             if self.noise:
-                weights = kriging_weights(points[nearest[:, :k]], distances[:, :k], self.noise / counts)
-                columns.append(
-                    learned["prior"] + (weights[..., None] * (means - learned["prior"])).sum(axis=1)
-                )
+                system = kriging_system(between(points[nearest[:, :k]]), self.noise / counts)
+                weights = np.linalg.solve(system, likeness(distances[:, :k])[..., None])
             else:
-                columns.append((counts[..., None] * means).sum(axis=1) / counts.sum(axis=1, keepdims=True))
+                weights = (counts / counts.sum(axis=1, keepdims=True))[..., None]
+            columns.append(trend + (weights * means).sum(axis=1))
         return np.hstack(columns)
 
 
-def logged(y: np.ndarray) -> np.ndarray:
-    return np.log1p(y.clip(0))
-
-
-def likeness(distances: np.ndarray) -> np.ndarray:
-    """The Matérn 3/2 correlation."""
-    return (1 + distances) * np.exp(-distances)
-
-
-def kriging_weights(neighbours: np.ndarray, distances: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """For each row, its neighbours' weights. What they leave of 1 goes to the overall mean."""
-    lengths = np.einsum("nkd,nkd->nk", neighbours, neighbours)
-    between = lengths[:, :, None] + lengths[:, None, :] - 2 * neighbours @ neighbours.transpose(0, 2, 1)
-    system = likeness(np.sqrt(between.clip(0)))
-    diagonal = np.arange(distances.shape[1])
-    system[:, diagonal, diagonal] = 1 + noise
-    return np.linalg.solve(system, likeness(distances)[..., None])[..., 0]
+def in_order(frame: Frame, orders: Mapping[str, Levels]) -> Frame:
+    """The frame with these columns' levels as their places."""
+    places = {name: order.locate(frame[name]) for name, order in orders.items()}
+    return frame.with_columns({name: np.where(at < 0, np.nan, at) for name, at in places.items()})
 
 
 def _tree(points: np.ndarray) -> KDTree:

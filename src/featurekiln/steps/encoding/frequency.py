@@ -6,7 +6,10 @@ import numpy as np
 
 from featurekiln.steps.contract import Context, Feature, State, option, step
 from featurekiln.steps.encoding.lookup import Crossable, TableEncoder, totals
-from featurekiln.tables.frame import Frame
+from featurekiln.steps.fitted import Fitted
+from featurekiln.tables.frame import Column, Frame
+from featurekiln.tables.splits import SplitRule
+from featurekiln.tables.target import Target
 
 
 @step("frequency")
@@ -23,13 +26,24 @@ class Frequency(Crossable, TableEncoder):
         {"columns": ["city"], "crossed_with": ["size", "quantity"], "measure": "count"},
     )
 
-    measure: Literal["share", "count"] = option("share", "`share` of the rows, or their `count`.")
+    measure: Literal["share", "count", "others"] = option(
+        "share",
+        "`share` of the rows, their `count`, or the count of `others`: there a training row leaves itself out, "
+        "so that rare levels mean the same in training as in new rows, and an unseen level gets 0.",
+    )
 
     def learn(self, frame: Frame, context: Context) -> State:
         state = super().learn(frame, context)
-        counts = np.maximum(totals(self.design(state, frame), state["index"]["size"]), 1)
+        counts = totals(self.design(state, frame), state["index"]["size"]).clip(self.measure != "others")
         return {**state, "table": counts[:, None] / (frame.n_rows if self.measure == "share" else 1)}
+
+    def training_columns(
+        self, fitted: Fitted, frame: Frame, target: Target | None, rule: SplitRule, context: Context
+    ) -> dict[str, Column]:
+        own = self.measure == "others"
+        return {name: np.asarray(column) - own for name, column in fitted.apply(frame, context).items()}
 
     def features(self, state: State) -> list[Feature]:
         name = f"{self.key_name}_{'frequency' if self.measure == 'share' else 'count'}"
-        return [Feature(name, f"{self.measure} of training rows with the same {self.key_in_words}")]
+        what = "count of other" if self.measure == "others" else f"{self.measure} of"
+        return [Feature(name, f"{what} training rows with the same {self.key_in_words}")]
