@@ -16,7 +16,7 @@ from featurekiln.tables.splits import SplitRule
 from featurekiln.tables.target import Target
 
 _BINS = 15
-_ROW_SHARE = 0.5
+_ROW_SHARE = 0.632
 _SHADOWS = 100
 
 
@@ -25,7 +25,7 @@ class Boruta(Selector):
     """Keeps every column that a random forest finds more useful than shuffled copies, round after round.
 
     The `boruta` package runs the rounds and the tests. The forest is LightGBM's, on columns cut into
-    16 bins, and sees a new half of the rows in each round. A category with more levels than bins is judged
+    16 bins, and sees a new 63% of the rows in each round. A category with more levels than bins is judged
     by its cross-fitted target mean. Each column ends as confirmed, tentative or rejected.
 
     Missing and unseen: gaps form a bin of their own.

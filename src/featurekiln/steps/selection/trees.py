@@ -21,8 +21,8 @@ def steadied(target: Target) -> Target:
 
 def forest_settings(width: int) -> dict[str, Any]:
     """Each tree sees some of the columns, so that a strong one cannot hide the others."""
-    share = min(0.6, max(0.1, 2.5 / np.sqrt(width)))
-    return {"boosting": "rf", "feature_fraction": share, "num_leaves": 32, "max_depth": 6}
+    share = min(0.6, max(0.1, 4 / np.sqrt(width)))
+    return {"boosting": "rf", "feature_fraction": share, "num_leaves": 48, "max_depth": 7}
 
 
 def gain_shares(
