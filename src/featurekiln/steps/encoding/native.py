@@ -21,12 +21,11 @@ class Native(Encoder):
     examples = ({"columns": ["city"]},)
 
     def learn(self, frame: Frame, context: Context) -> State:
-        levels = Levels.seen_in(frame[self.column])
-        return {"levels": levels}
+        return {"levels": Levels.seen_in(frame[self.column])}
 
     def features(self, state: State) -> list[Feature]:
         return [Feature(self.column, quoted(self.column))]
 
     def apply(self, state: State, frame: Frame, context: Context) -> Sequence[Column]:
         levels = state["levels"]
-        return [Keys(np.maximum(levels.locate(frame[self.column]), MISSING).astype(np.int32), levels.array)]
+        return [Keys(np.maximum(levels.locate(frame[self.column]), MISSING, dtype=np.int32), levels.array)]
