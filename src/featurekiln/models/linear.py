@@ -27,7 +27,7 @@ def fit_linear(rows: Labelled, seed: int) -> dict[str, Any]:
     matrix /= spread
     independent = _independent(matrix.T @ matrix / len(matrix))
     matrix = matrix[:, independent]
-    fitted, intercept = _solve(matrix, rows.target, _best_penalty(matrix, rows, seed))
+    fitted, intercept = solve(matrix, rows.target, _best_penalty(matrix, rows, seed))
     weights = np.zeros((len(mean), fitted.shape[1]))
     weights[independent] = fitted / spread[independent, None]
     return {"weights": weights, "intercept": intercept - mean @ weights, "independent": independent}
@@ -59,14 +59,14 @@ def _best_penalty(matrix: np.ndarray, rows: Labelled, seed: int) -> float:
         return PENALTIES[1]
 
     def loss(penalty: float) -> float:
-        weights, intercept = _solve(matrix[fit], rows.target.take(fit), penalty)
+        weights, intercept = solve(matrix[fit], rows.target.take(fit), penalty)
         predictions = linked(matrix[check] @ weights + intercept, rows.target.task)
         return float(row_losses(rows.target.take(check), predictions).mean())
 
     return min(PENALTIES, key=loss)
 
 
-def _solve(matrix: np.ndarray, target: Target, penalty: float) -> tuple[np.ndarray, np.ndarray]:
+def solve(matrix: np.ndarray, target: Target, penalty: float) -> tuple[np.ndarray, np.ndarray]:
     if target.task == "regression" and matrix.shape[1]:
         ridge = Ridge(penalty).fit(matrix, target.values)
         return ridge.coef_[:, None], np.array([ridge.intercept_])

@@ -26,6 +26,7 @@ class Draft:
     context: Context
     reasons: Mapping[str, str] = field(default_factory=dict)
     evidence: Mapping[str, Any] = field(default_factory=dict)
+    memo: dict[str, Any] = field(default_factory=dict)  # results that later stages can reuse; never stored
 
     @classmethod
     def start(cls, rows: Labelled, usable: Iterable[str], context: Context) -> Draft:
@@ -102,9 +103,8 @@ class _Growth:
     def finish(self) -> Draft:
         self._fit_waiting()
         recipe = Recipe(self.draft.recipe.raw, tuple(self.links), tuple(self.output))
-        return Draft(
-            recipe, self.draft.rows.with_frame(self.frame), self.draft.context, self.reasons, self.evidence
-        )
+        rows = self.draft.rows.with_frame(self.frame)
+        return replace(self.draft, recipe=recipe, rows=rows, reasons=self.reasons, evidence=self.evidence)
 
     def _refuse_label_carriers(self, unit: Step) -> None:
         carriers = [name for name in unit.inputs() if self.entries[name].target_aware]

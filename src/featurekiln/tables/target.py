@@ -49,6 +49,15 @@ class Target:
         keys = self.class_keys
         return [keys[place] for place in sorted(np.argsort(-counts, kind="stable")[:most])]
 
+    def pooled(self, most: int) -> Target:
+        """At most this many classes: the last one stands for all the rarer ones."""
+        if len(self.classes) <= most:
+            return self
+        counts = np.bincount(self.values.astype(int), minlength=len(self.classes))
+        order = np.argsort(-counts, kind="stable")
+        values = np.minimum(np.argsort(order), most - 1)[self.values.astype(int)].astype(float)
+        return replace(self, values=values, classes=tuple(self.classes[place] for place in order[:most]))
+
 
 def logged(amounts: np.ndarray) -> np.ndarray:
     return np.log1p(amounts.clip(0))

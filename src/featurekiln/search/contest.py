@@ -1,0 +1,127 @@
+"""A draft that changes only where cross-validation says that the change helps."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+
+from featurekiln.models.learner import ModelName
+from featurekiln.recipe.draft import Draft
+from featurekiln.search.linear_referee import LinearReferee
+from featurekiln.search.referee import Finding, Referee
+from featurekiln.steps.contract import Step
+from featurekiln.tables.frame import Frame
+
+STANDARD_ERRORS = 1.0
+MAX_JUDGED_COLUMNS = 120
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A change to the output. `label` names the added columns in plural, for the feature dictionary."""
+
+    label: str
+    added: Sequence[str]
+    removed: Sequence[str] = ()
+
+
+class Contest:
+    """Call `make` for candidates, `take_best` to try them, and `finish` for the resulting draft.
+
+    `max_features` bounds the automatic columns in the output, those of earlier stages included.
+    """
+
+    def __init__(
+        self, draft: Draft, stage: str, model: ModelName = "lightgbm", max_features: int = 100
+    ) -> None:
+        self.start, self.draft, self.stage, self.max_features = draft, draft, stage, max_features
+        self.is_linear = model == "linear"
+        self.referee = LinearReferee(draft) if self.is_linear else Referee(draft)
+
+    @property
+    def finding(self) -> Finding:
+        """What the referee makes of the present output."""
+        columns, memo = self.draft.output.frame.columns, self.draft.memo
+        seen = memo.get("examined", {})
+        if "finding" not in memo or {n: id(c) for n, c in columns.items()} != {
+            n: id(c) for n, c in seen.items()
+        }:
+            memo["finding"], memo["examined"] = self.referee.examine(self._judged(columns)), columns
+            if len(columns) > MAX_JUDGED_COLUMNS and "idle" not in memo:
+                # In a wide table, trials are judged beside the most important columns alone.
+                importance = memo["finding"].importance
+                memo["idle"] = set(sorted(importance, key=lambda n: -importance[n])[MAX_JUDGED_COLUMNS:])
+                memo["finding"] = self.referee.examine(self._judged(columns))
+        return memo["finding"]
+
+    @property
+    def room(self) -> int:
+        """How many more columns may be added."""
+        recipe = self.draft.recipe
+        return self.max_features - sum(recipe.entries[name].origin == "automatic" for name in recipe.output)
+
+    def make(self, steps: Iterable[Step]) -> list[str]:
+        """Fit these steps, and name their features. Nothing enters or leaves the output yet."""
+        before = self.draft
+        grown = before.add(self.stage, "automatic", steps)
+        recipe = replace(grown.recipe, output=before.recipe.output)
+        names = [name for name in grown.rows.frame if name not in before.rows.frame]
+        reasons = dict.fromkeys(names, "other candidates promised more")
+        self.draft = replace(grown, recipe=recipe, reasons={**before.reasons, **reasons})
+        return names
+
+    def ranked(self, names: Sequence[str], most: int, afresh: bool = False) -> list[str]:
+        """The best of these candidates, by what they add to the present model or else to a new one."""
+        if not names:
+            return []
+        finding = self.finding
+        frame = self._judged([*self.draft.recipe.output, *names])
+        return self.referee.rank(frame, names, None if afresh else finding)[: max(0, min(most, self.room))]
+
+    def take_best(self, trials: Iterable[Trial], errors: float = STANDARD_ERRORS) -> list[str]:
+        """Adopt the best of these if it is `errors` standard errors ahead, and name the columns that it adds."""
+        room = max(0, self.room)
+        trials = [replace(trial, added=trial.added[:room]) for trial in trials if room and trial.added]
+        if not trials:
+            return []
+        before = self.finding
+        findings = [self.referee.examine(self._judged(self._output(trial))) for trial in trials]
+        for trial in trials:
+            self._note(trial.added, f"tried among the {trial.label}, which did not help enough")
+        trial, finding = min(zip(trials, findings, strict=True), key=lambda pair: pair[1].losses.mean())
+        share, sureness = self.referee.lead(finding, before)
+        if sureness < errors:
+            return []
+        gain = f"cut the cross-validated loss by {share:.1%}"
+        self._note(trial.added, f"one of the {trial.label}, which {gain}")
+        self._note(trial.removed, f"replaced by {trial.label}, which {gain}")
+        self.draft = replace(self.draft, recipe=replace(self.draft.recipe, output=self._output(trial)))
+        self.draft.memo.update(finding=finding, examined=self.draft.output.frame.columns)
+        return list(trial.added)
+
+    def finish(self) -> Draft:
+        """The draft without the steps that lost. Their features are listed in `evidence["discarded"]`."""
+        output = self.draft.recipe.output
+        kept = self.draft.keeping([*self.start.rows.frame, *output])
+        lost = [
+            {"name": name, "reason": self.draft.reasons[name], **asdict(entry)}
+            for name, entry in self.draft.recipe.entries.items()
+            if name not in kept.rows.frame
+        ]
+        return replace(
+            kept,
+            recipe=replace(kept.recipe, output=output),
+            reasons={name: why for name, why in kept.reasons.items() if name in kept.rows.frame},
+            evidence={**kept.evidence, "discarded": [*kept.evidence.get("discarded", []), *lost]},
+        )
+
+    def _note(self, names: Iterable[str], reason: str) -> None:
+        self.draft = self.draft.noting(dict.fromkeys(names, reason))
+
+    def _output(self, trial: Trial) -> tuple[str, ...]:
+        names = dict.fromkeys([*self.draft.recipe.output, *trial.added])
+        return tuple(name for name in names if name not in trial.removed)
+
+    def _judged(self, names: Iterable[str] | Mapping[str, object]) -> Frame:
+        idle = self.draft.memo.get("idle", ())
+        return self.draft.rows.frame.select(name for name in dict.fromkeys(names) if name not in idle)
