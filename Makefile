@@ -1,0 +1,34 @@
+# Every target sets up .venv first. Pass arguments with ARGS, as in: make run ARGS="--env tutorial"
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+export KEDRO_DISABLE_TELEMETRY := 1
+export MLFLOW_DISABLE_TELEMETRY := true
+
+.PHONY: run test lint mlflow viz
+
+run: $(INSTALLED)
+	$(BIN)/kedro run $(ARGS)
+
+test: $(INSTALLED)
+	$(BIN)/pytest --numprocesses auto $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+mlflow: $(INSTALLED)
+	$(BIN)/mlflow ui --backend-store-uri $(or $(MLFLOW_TRACKING_URI),sqlite:///mlflow.db) --workers 1 $(ARGS)
+
+viz: $(INSTALLED)
+	$(BIN)/kedro viz run $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+$(INSTALLED): pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dask,dev,viz]"
+	touch $@
