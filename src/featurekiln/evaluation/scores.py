@@ -1,0 +1,155 @@
+"""What the chosen features are worth, on the test rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featurekiln.engineer.choice import Choice, Plan
+from featurekiln.engineer.dataset import Dataset
+from featurekiln.engineer.settings import STAGES, Settings
+from featurekiln.evaluation.importance import COLUMNS, explain
+from featurekiln.evaluation.interval import CONFIDENCE, paired_interval
+from featurekiln.evaluation.labelled_features import labelled_features
+from featurekiln.evaluation.trial import Trial, try_plan
+from featurekiln.models.learner import fit_learner
+from featurekiln.models.metrics import HIGHER_IS_BETTER, METRICS, constant_predictions, score
+from featurekiln.tables.frame import Frame
+from featurekiln.tables.splits import Labelled
+from featurekiln.tables.target import Target
+from featurekiln.threads import in_parallel
+
+MAX_STAGE_ROWS = 30_000
+THRESHOLDS = np.arange(1, 100) / 100
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    metrics: dict[str, Any]  # metrics.json
+    importance: pd.DataFrame  # by, name, gain, permutation, shap
+    effects: list[dict[str, Any]]  # the top features' values and SHAP values
+    stages: dict[str, Any]  # the score as each stage's features are added
+    thresholds: dict[str, np.ndarray]  # precision and recall, for a binary task
+    features: pd.DataFrame | None = None  # features.parquet, which is not part of the stored form
+
+    def stored(self) -> dict[str, Any]:
+        return {**vars(self), "importance": self.importance.to_dict("list"), "features": None}
+
+    @classmethod
+    def restored(cls, tree: dict[str, Any]) -> Evaluation:
+        return cls(**{**tree, "importance": pd.DataFrame(tree["importance"], columns=COLUMNS)})
+
+
+def evaluate(choice: Choice, dataset: Dataset, settings: Settings) -> Evaluation:
+    """Refit the raw and the chosen columns on the training rows, and score one model on each."""
+    engineered = try_plan(choice.plan, dataset, settings, dataset.training, dataset.test)
+    raw = engineered
+    if not _same(choice.plan, choice.raw, settings):
+        raw = try_plan(choice.raw, dataset, settings, dataset.training, dataset.test)
+    test = engineered.held_out
+    return Evaluation(
+        _metrics(raw, engineered, choice, dataset, settings),
+        *explain(engineered.learner, engineered.draft.recipe, test, settings),
+        _by_stage(raw, engineered, str(dataset.card.metric), settings),
+        _by_threshold(test.target, engineered.predictions) if test.target.task == "binary" else {},
+        labelled_features(engineered, dataset),
+    )
+
+
+def all_scores(target: Target, predictions: np.ndarray, threshold: float) -> dict[str, float]:
+    """The task's usual metrics. A binary task's decisions are taken at `threshold`."""
+    scores = {metric: score(metric, target, predictions) for metric in METRICS[target.task]}
+    if target.task == "binary":
+        at = _by_threshold(target, predictions, np.array([threshold]))
+        scores["accuracy"] = float(((predictions >= threshold) == target.values).mean())
+        scores |= {name: float(at[name][0]) for name in ("precision", "recall")}
+    return scores
+
+
+def _same(plan: Plan, other: Plan, settings: Settings) -> bool:
+    return plan.as_settings(settings) == other.as_settings(settings)
+
+
+def _metrics(
+    raw: Trial, engineered: Trial, choice: Choice, dataset: Dataset, settings: Settings
+) -> dict[str, Any]:
+    metric, test = str(dataset.card.metric), engineered.held_out
+    predictions = {
+        "raw": raw.predictions,
+        "engineered": engineered.predictions,
+        "constant": constant_predictions(raw.draft.rows.target, len(test)),
+    }
+    scores = {side: all_scores(test.target, made, settings.threshold) for side, made in predictions.items()}
+    before, after = scores["raw"][metric], scores["engineered"][metric]
+    gain = after - before if metric in HIGHER_IS_BETTER else before - after
+    interval = paired_interval(metric, test, raw.predictions, engineered.predictions, settings.random_state)
+    binary = {"positive": test.target.classes[-1], "threshold": settings.threshold} if test.target.classes else {}
+    return {
+        "metric": metric,
+        **{side: _number(values[metric]) for side, values in scores.items()},
+        "higher_is_better": metric in HIGHER_IS_BETTER,
+        "difference": _number(after - before),
+        "interval": list(interval) if np.isfinite(interval).all() else None,
+        "confidence": CONFIDENCE,
+        "lift": _number(gain / before) if before else None,
+        "unreliable": dataset.is_tiny or not np.isfinite(interval).all(),
+        "variant": choice.variant,
+        "verdict": choice.verdict,
+        "task": test.target.task,
+        **(binary if test.target.task == "binary" else {}),
+        "model": settings.model,
+        "rows": {"training": len(dataset.training), "test": len(test)},
+        "columns": {"raw": len(choice.raw.keep), "engineered": len(choice.plan.keep)},
+        "all": {name: {side: _number(scores[side][name]) for side in scores} for name in scores["raw"]},
+    }
+
+
+def _number(value: float) -> float | None:
+    """JSON has no NaN."""
+    return float(value) if np.isfinite(value) else None
+
+
+def _by_threshold(
+    target: Target, shares: np.ndarray, thresholds: np.ndarray = THRESHOLDS
+) -> dict[str, np.ndarray]:
+    positives = np.sort(shares[target.values == 1])
+    flagged = len(shares) - np.searchsorted(np.sort(shares), thresholds)
+    caught = len(positives) - np.searchsorted(positives, thresholds)
+    with np.errstate(invalid="ignore"):
+        return {"threshold": thresholds, "precision": caught / flagged, "recall": caught / len(positives)}
+
+
+def _by_stage(raw: Trial, engineered: Trial, metric: str, settings: Settings) -> dict[str, Any]:
+    """Test scores of the raw columns, as each stage's kept features join them, and of the final set."""
+    if raw is engineered:
+        return {}
+    recipe, seed = engineered.draft.recipe, settings.random_state
+    made = {n: recipe.entries[n].stage for n in recipe.output if recipe.entries[n].origin != "required"}
+    stages = [stage for stage in STAGES if stage in made.values()]
+    sample = raw.draft.rows.rule.sample(MAX_STAGE_ROWS, seed)
+    sides = [(trial.draft.output.take(sample), trial.held_out) for trial in (raw, engineered)]
+
+    def scored(pair: tuple[Labelled, ...]) -> float:
+        learner = fit_learner(settings.model, pair[0], seed, 1)
+        return score(metric, pair[1].target, learner.predict(pair[1].frame, 1))
+
+    def up_to(count: int) -> tuple[Labelled, ...]:
+        names = [name for name, stage in made.items() if stage in stages[:count]]
+        return tuple(_joined(base, full.frame.select(names)) for base, full in zip(*sides, strict=True))
+
+    between = [up_to(count) for count in range(1, len(stages))]
+    if between and len(sample) < len(raw.draft.rows):
+        first, *middle, last = in_parallel(scored, [sides[0], *between, sides[1]], settings.n_jobs)
+    else:
+        first, last = (score(metric, raw.held_out.target, trial.predictions) for trial in (raw, engineered))
+        middle = in_parallel(scored, between, settings.n_jobs)
+    names = ["raw", *stages[:-1], " and ".join([*stages[-1:], "selection"])]
+    rows = len(sample) if between else len(raw.draft.rows)
+    return {"names": names, "scores": [first, *middle, last], "rows": rows}
+
+
+def _joined(rows: Labelled, added: Frame) -> Labelled:
+    return rows.with_frame(rows.frame.with_columns(added.columns))

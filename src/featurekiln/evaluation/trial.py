@@ -1,0 +1,32 @@
+"""A plan and a model, fitted on some rows and tried on others."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from featurekiln.engineer.choice import Plan
+from featurekiln.engineer.dataset import Dataset
+from featurekiln.engineer.settings import Settings
+from featurekiln.models.learner import Learner, fit_learner
+from featurekiln.recipe.draft import Draft
+from featurekiln.tables.splits import Labelled
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    draft: Draft
+    learner: Learner
+    held_out: Labelled  # with their features
+    predictions: np.ndarray
+
+
+def try_plan(plan: Plan, dataset: Dataset, settings: Settings, fit: np.ndarray, rest: np.ndarray) -> Trial:
+    draft = plan.refit(dataset, settings, fit)
+    return try_draft(draft, draft.transformed(dataset.rows.take(rest)), settings)
+
+
+def try_draft(draft: Draft, held_out: Labelled, settings: Settings) -> Trial:
+    learner = fit_learner(settings.model, draft.output, settings.random_state, settings.n_jobs)
+    return Trial(draft, learner, held_out, learner.predict(held_out.frame, settings.n_jobs))
