@@ -3,6 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from featurekiln.tables.column_types import infer_type
+from featurekiln.tables.schema import to_frame
+from featurekiln.tables.splits import Labelled, SplitRule
+from featurekiln.tables.target import read_target
+
 WORDS = [
     "good",
     "great",
@@ -51,3 +56,9 @@ def labels(table, task="binary", seed=0):
         return score.rename("y")
     names = ["no", "yes"] if task == "binary" else ["low", "mid", "top"]
     return pd.qcut(score, len(names), labels=names).astype(str).rename("y")
+
+
+def labelled(table, y):
+    """The typed rows that recipes and learners take."""
+    frame = to_frame(table, {name: infer_type(table[name]) for name in table})
+    return Labelled(frame, read_target(y), SplitRule(len(table)))

@@ -3,7 +3,11 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -21,5 +25,16 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item], n_jobs: i
     threads = min(thread_count(n_jobs), len(items))
     if threads <= 1:
         return [work(item) for item in items]
-    with ThreadPoolExecutor(threads) as pool:
+    # BLAS has one limit for the whole process. Held from here, no worker can lift it under another.
+    with one_thread(), ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, items))
+
+
+def one_thread() -> AbstractContextManager[object]:
+    """Keeps BLAS and OpenMP to one thread, for fits where the order of a parallel sum changes the result."""
+    return _pools().limit(limits=1)
+
+
+@cache
+def _pools() -> ThreadpoolController:
+    return ThreadpoolController()

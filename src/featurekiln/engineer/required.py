@@ -32,15 +32,13 @@ def scale(draft: Draft, settings: Settings) -> Draft:
     if settings.model != "linear":
         return draft
     filled = changed_in(draft, "scaling", "impute")
-    scaled = changed_in(draft, "scaling", "scale", "power", "unit_length") | changed_in(
+    scaled = changed_in(draft, "scaling", "scale", "power", "unit_rows") | changed_in(
         draft, "encoding", "one_hot"
     )
     numbers = draft.columns("number")
-    steps = [
-        Impute([name for name in numbers if name not in filled]),
-        Scale([name for name in numbers if name not in scaled]),
-    ]
-    return draft.add("scaling", "required", steps)
+    draft = draft.add("scaling", "required", [Impute([name for name in numbers if name not in filled])])
+    # The missing flags are scaled too, as they would be when these steps are read back from steps.yml.
+    return draft.add("scaling", "required", [Scale([n for n in draft.columns("number") if n not in scaled])])
 
 
 def changed_in(draft: Draft, stage: str, *keys: str) -> set[str]:

@@ -10,6 +10,7 @@ import lightgbm as lgb
 import numpy as np
 
 from featurekiln.models.boosting import CELLS_PER_THREAD, parameters, train, tree_matrix
+from featurekiln.models.forest import class_shares, fit_forest
 from featurekiln.models.linear import fit_linear, linked
 from featurekiln.tables.frame import Frame
 from featurekiln.tables.splits import Labelled
@@ -20,7 +21,6 @@ ModelName = Literal["lightgbm", "random_forest", "linear"]
 
 MAX_ROUNDS = 600
 MAX_STOPPING_ROWS = 100_000
-_FOREST_TREES = 150
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +44,9 @@ class Learner:
         if frame.n_rows == 0:
             return linked(np.empty((0, self.booster.num_model_per_iteration())), self.task)
         threads = 1 if matrix.size * 20 < CELLS_PER_THREAD else thread_count(n_jobs)
+        if "priors" in self.state:
+            sums = np.asarray(self.booster.predict(matrix, raw_score=True, num_threads=threads))
+            return class_shares(sums / self.booster.current_iteration(), self.state["priors"])
         return np.asarray(self.booster.predict(matrix, num_threads=threads))
 
 
@@ -55,14 +58,17 @@ def fit_learner(
     rows = rows.with_frame(rows.frame.select(columns))
     if model == "linear" or not columns:
         return Learner(model, rows.target.task, columns, fit_linear(rows, seed))
+    state = {}
     if model == "random_forest":
-        booster = _forest(rows, seed, n_jobs)
+        booster = fit_forest(*_matrix(rows.frame), rows.target, seed, n_jobs)
+        if rows.target.task != "regression":
+            state["priors"] = rows.target.matrix().mean(axis=0)
     elif stop_on is not None:
         booster = _boosted(rows, seed, n_jobs, MAX_ROUNDS, stop_on)
     else:
         booster = _boosted(rows, seed, n_jobs, _useful_rounds(rows, seed, n_jobs))
     trees = np.frombuffer(_without_threads(booster.model_to_string()).encode(), dtype=np.uint8)
-    return Learner(model, rows.target.task, columns, {"trees": trees})
+    return Learner(model, rows.target.task, columns, {"trees": trees, **state})
 
 
 def _without_threads(text: str) -> str:
@@ -99,14 +105,3 @@ def _useful_rounds(rows: Labelled, seed: int, n_jobs: int) -> int:
     best = _boosted(sample.take(fit), seed, n_jobs, MAX_ROUNDS, sample.take(stop)).best_iteration
     # More rows bear more rounds than the sample did.
     return int(np.clip(best * (len(rows) / len(fit)) ** 0.4, 1, MAX_ROUNDS))
-
-
-def _forest(rows: Labelled, seed: int, n_jobs: int) -> lgb.Booster:
-    matrix, categories = _matrix(rows.frame)
-    forest = {"boosting": "rf", "bagging_freq": 1, "bagging_fraction": 0.632, "feature_fraction_bynode": 0.4}
-    settings = parameters(
-        rows.target, seed, n_jobs, matrix.size, num_leaves=255, min_data_in_leaf=5, **forest
-    )
-    if rows.target.task != "regression":
-        settings["max_delta_step"] = 5.0
-    return train(settings, matrix, categories, rows.target.values, _FOREST_TREES)

@@ -1,5 +1,6 @@
 """Column names that LightGBM, XGBoost and spreadsheets all take as they are."""
 
+import keyword
 import re
 import unicodedata
 from collections.abc import Container, Iterable
@@ -34,4 +35,5 @@ def safe_names(names: Iterable[str], taken: Iterable[str] = ()) -> dict[str, str
 
 def quoted(name: str) -> str:
     """The name as a formula spells it."""
-    return name if name.isascii() and name.isidentifier() else "`" + name.replace("`", "``") + "`"
+    bare = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
+    return name if bare else "`" + name.replace("`", "``") + "`"

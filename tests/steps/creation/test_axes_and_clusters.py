@@ -1,5 +1,4 @@
-from concurrent.futures import ThreadPoolExecutor
-from threading import Event
+from threading import Barrier, Event
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 
 from featurekiln.errors import KilnError
 from featurekiln.steps import KMeans, Pca, Zca
-from featurekiln.steps.creation.one_thread import one_thread
+from featurekiln.threads import in_parallel, one_thread
 
 
 def correlated():
@@ -96,19 +95,17 @@ def test_the_hint_moves_the_border_towards_the_target():
 
 
 def test_the_thread_limit_lasts_until_the_last_step_leaves():
-    blas, entered, may_leave = ThreadpoolController().select(user_api="blas"), Event(), Event()
+    blas, both_inside, first_left = ThreadpoolController().select(user_api="blas"), Barrier(2), Event()
 
-    def other_step():
+    def fit(is_first):
         with one_thread():
-            entered.set()
-            may_leave.wait(10)
+            both_inside.wait(10)
+            assert is_first or first_left.wait(10)
+            limits = {library["num_threads"] for library in blas.info()}
+        first_left.set()
+        return limits
 
-    with blas.limit(limits=2), ThreadPoolExecutor(1) as pool:
+    with blas.limit(limits=2):
         before = blas.info()
-        other = pool.submit(other_step)
-        entered.wait(10)
-        with one_thread():
-            may_leave.set()
-            other.result()
-            assert all(library["num_threads"] == 1 for library in blas.info())
+        assert in_parallel(fit, [True, False], n_jobs=2) == [{1}, {1}]
         assert blas.info() == before

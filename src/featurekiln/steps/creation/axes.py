@@ -9,12 +9,12 @@ from pydantic import Field
 
 from featurekiln.errors import KilnError
 from featurekiln.steps.contract import Context, Feature, State, option, step
-from featurekiln.steps.creation.one_thread import one_thread
 from featurekiln.steps.creation.options import Count, described
 from featurekiln.steps.creation.standardised import learn_standard, standard_matrix
 from featurekiln.steps.transformer import Transformer
 from featurekiln.tables.frame import Column, Frame
 from featurekiln.tables.names import quoted
+from featurekiln.threads import one_thread
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 

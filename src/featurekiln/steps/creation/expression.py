@@ -116,7 +116,7 @@ class _Reader:
             return word
         if (previous, word) == ("not", "in") and following in ("(", "["):
             return word
-        if word == "not" and re.match(r"[\w`\"'(.]", following):
+        if word == "not":
             return word
         if following == "(":
             if word not in ops.FUNCTIONS:

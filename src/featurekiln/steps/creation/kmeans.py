@@ -8,11 +8,11 @@ from scipy.spatial.distance import cdist
 from sklearn import cluster
 
 from featurekiln.steps.contract import Context, Feature, State, option, step
-from featurekiln.steps.creation.one_thread import one_thread
 from featurekiln.steps.creation.options import described
 from featurekiln.steps.creation.standardised import learn_standard, standard_matrix
 from featurekiln.steps.supervised import TargetStep
 from featurekiln.tables.frame import Frame
+from featurekiln.threads import one_thread
 
 _HINT_ROUNDS = 30
 _SETTLED = 0.002  # the share of rows that may still change cluster
@@ -33,7 +33,7 @@ class KMeans(TargetStep):
     examples = (
         {"columns": ["age", "balance"], "clusters": 3},
         {"columns": ["age", "balance"], "clusters": 3, "output": "distances"},
-        {"columns": ["price", "quantity"], "clusters": 3, "target_hint": 1.0},
+        {"columns": ["price", "quantity"], "clusters": 3, "target_hint": 1.0, "output": "distances"},
     )
 
     clusters: Annotated[int, Field(ge=2, le=5000)] = option(8, "How many clusters.")

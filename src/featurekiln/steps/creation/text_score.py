@@ -10,7 +10,6 @@ from scipy.sparse import csr_array, hstack
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from featurekiln.steps.contract import Context, Feature, State, option, step
-from featurekiln.steps.creation.one_thread import one_thread
 from featurekiln.steps.creation.options import Count, Positive
 from featurekiln.steps.creation.terms import (
     TEXT_KINDS,
@@ -29,6 +28,7 @@ from featurekiln.tables.frame import MISSING, Column, Frame
 from featurekiln.tables.names import quoted
 from featurekiln.tables.splits import SplitRule
 from featurekiln.tables.target import Target
+from featurekiln.threads import one_thread
 
 LOGISTIC_PENALTY = 0.3
 RIDGE_PENALTY = 1.0

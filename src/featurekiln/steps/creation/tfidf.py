@@ -10,7 +10,6 @@ from sklearn.utils.extmath import randomized_svd
 
 from featurekiln.errors import KilnError, listed
 from featurekiln.steps.contract import Context, Feature, State, option, step
-from featurekiln.steps.creation.one_thread import one_thread
 from featurekiln.steps.creation.options import Count
 from featurekiln.steps.creation.terms import (
     TEXT_KINDS,
@@ -30,6 +29,7 @@ from featurekiln.steps.transformer import Transformer
 from featurekiln.tables.frame import Column, Frame
 from featurekiln.tables.keys import Levels
 from featurekiln.tables.names import quoted
+from featurekiln.threads import one_thread
 
 TERM_COLUMNS = 100
 REDUCED_TERMS = 20_000

@@ -9,7 +9,7 @@ import numpy as np
 
 from featurekiln.errors import KilnError
 from featurekiln.steps.contract import Context, Feature, State, option, step
-from featurekiln.steps.scaling.moments import present
+from featurekiln.steps.scaling.moments import mean_and_spread, present
 from featurekiln.steps.transformer import Transformer
 from featurekiln.tables.frame import Column, Frame, Keys, is_missing
 from featurekiln.tables.keys import key_text
@@ -20,9 +20,9 @@ from featurekiln.tables.names import quoted
 class Impute(Transformer):
     """Fills a column's gaps with one value, and can add `<column>_missing` to say where they were.
 
-    A category has no median, so it takes its most frequent level. Of tied values the smallest wins.
+    A category has no median or mean, so it takes its most frequent level. Of tied values the smallest wins.
 
-    Missing and unseen: a column with no values in training is filled with `value`. Unseen levels stay.
+    Missing and unseen: a column with no values in training is filled with 0, or `missing`. Unseen levels stay.
     """
 
     takes = ("number", "category")
@@ -36,9 +36,15 @@ class Impute(Transformer):
         {"columns": ["price"], "strategy": "constant", "value": -1, "flag": True},
     )
 
-    strategy: Literal["median", "most_frequent", "constant"] = option("median", "What fills the gaps.")
+    strategy: Literal["median", "mean", "most_frequent", "constant"] = option(
+        "median", "`median`, `mean`, `most_frequent` or `constant`."
+    )
     value: float | str | None = option(None, "The constant. Default: 0, or `missing` for a category.")
     flag: bool | None = option(None, "Add `<column>_missing`. Default: only where training has gaps.")
+
+    def check(self) -> None:
+        if self.value is not None and self.strategy != "constant":
+            raise KilnError(f"value has no effect on the {self.strategy}. Set strategy to constant.")
 
     def learn(self, frame: Frame, context: Context) -> State:
         column = frame[self.column]
@@ -66,6 +72,8 @@ class Impute(Transformer):
             return self._constant()
         if self.strategy == "median":
             return float(np.median(values))
+        if self.strategy == "mean":
+            return mean_and_spread(values)[0]
         distinct, counts = np.unique(values, return_counts=True)
         return float(distinct[counts.argmax()])
 

@@ -1,11 +1,12 @@
 """Pruning columns that say the same thing."""
 
-from collections.abc import Iterator
-from typing import Annotated, Literal
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field
 
+from featurekiln.errors import KilnError, suggestion
 from featurekiln.steps.contract import Context, option, step
 from featurekiln.steps.selection.association import ranks, strength, target_vectors, unit_vector
 from featurekiln.steps.selection.ranking import best_first
@@ -44,6 +45,12 @@ class CorrelationPruning(Selector):
 
     def needs_labels(self) -> bool:
         return self.keep == "useful"
+
+    def split(self, frame: Frame, offered: Sequence[str], context: Context) -> list[Self]:
+        for name in self.protect or ():
+            if name not in frame:
+                raise KilnError(f'there is no column "{name}". {suggestion(name, frame)}')
+        return super().split(frame, offered, context)
 
     def judge(self, frame: Frame, target: Target | None, rule: SplitRule, context: Context) -> Verdict:
         numbers = {name: frame.array(name) for name in frame if frame.kind(name) == "number"}
