@@ -58,7 +58,9 @@ def drifted(known: Profile, frame: Frame) -> dict[str, float]:
     """The stability index of each column that has moved far, and further than chance. The worst is first."""
     if frame.n_rows < _LEAST_ROWS:
         return {}
-    shifts = {name: _shift(np.array(known[name]["counts"]), _counts(frame[name], known[name])) for name in frame}
+    shifts = {
+        name: _shift(np.array(known[name]["counts"]), _counts(frame[name], known[name])) for name in frame
+    }
     return {name: shifts[name] for name in sorted(shifts, key=lambda n: (-shifts[n], n)) if shifts[name]}
 
 
@@ -114,4 +116,6 @@ def _unseen(known: Profile, frame: Frame) -> Iterable[Finding]:
             if len(new):
                 levels = listed(Levels.seen_in(new).values, 3)
                 share = f"{len(new):,} of {len(column):,} rows"
-                yield Finding("unseen", f'"{name}" has levels not seen in training, in {share}: {levels}.', [name])
+                yield Finding(
+                    "unseen", f'"{name}" has levels not seen in training, in {share}: {levels}.', [name]
+                )

@@ -86,7 +86,9 @@ def _metrics(
     before, after = scores["raw"][metric], scores["engineered"][metric]
     gain = after - before if metric in HIGHER_IS_BETTER else before - after
     interval = paired_interval(metric, test, raw.predictions, engineered.predictions, settings.random_state)
-    binary = {"positive": test.target.classes[-1], "threshold": settings.threshold} if test.target.classes else {}
+    binary = (
+        {"positive": test.target.classes[-1], "threshold": settings.threshold} if test.target.classes else {}
+    )
     return {
         "metric": metric,
         **{side: _number(values[metric]) for side, values in scores.items()},

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from featurekiln.models.boosting import tree_matrix
 from featurekiln.models.learner import Learner
 from featurekiln.models.metrics import row_losses
 from featurekiln.tables.frame import Frame
 from featurekiln.tables.splits import Labelled
 from featurekiln.threads import in_parallel, thread_count
-from featurekiln.models.boosting import tree_matrix
 
 # Each is about a second of work: leaves times rows for SHAP, trees times rows for predictions.
 _SHAP_WORK = 2_500_000
