@@ -35,7 +35,13 @@ def dictionary(chosen: Draft, tried: Draft, verdict: str, dataset: Dataset) -> l
         for name, entry in entries.items()
         if name not in recipe.output
     ]
-    return kept + dropped
+    listed = {row["name"] for row in kept + dropped}
+    lost = {row["name"]: row for row in tried.evidence.get("discarded", ()) if row["name"] not in listed}
+    return (
+        kept
+        + dropped
+        + [{column: (row | {"kept": False})[column] for column in COLUMNS} for row in lost.values()]
+    )
 
 
 def _why_kept(name: str, draft: Draft) -> str:

@@ -2,12 +2,138 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.stats import skew
+
+from featurekiln.engineer.creation_plan import create_features
+from featurekiln.engineer.dataset import Dataset
 from featurekiln.engineer.settings import Settings
+from featurekiln.errors import KilnError
 from featurekiln.recipe.draft import Draft
+from featurekiln.search.candidates import EFFORTS, Scope, count_measure
+from featurekiln.search.contest import Contest, Trial
+from featurekiln.search.linear_referee import CLIPPED_SHARE
+from featurekiln.search.run import search_features, try_group_statistics
+from featurekiln.steps import Boruta, Clip, CorrelationPruning, Frequency, Power, Scale, TargetMean, Variance
+from featurekiln.steps.contract import Step
+from featurekiln.tables.frame import KEY_KINDS
+from featurekiln.tables.keys import Levels
+
+_MANY_LEVELS = 12
+_SKEWED = 2.0
+_NEAR_COPY = 0.995
+_BORUTA = {
+    "low": {"rounds": 8, "trees": 8, "max_rows": 4_000},
+    "normal": {"rounds": 9, "trees": 12, "max_rows": 8_000},
+    "high": {"rounds": 30, "trees": 40, "max_rows": 20_000},
+}
 
 
-def create(draft: Draft, settings: Settings) -> Draft:
-    return draft
+def create(draft: Draft, dataset: Dataset, settings: Settings) -> Draft:
+    return _contested("creation", create_features, draft, dataset, settings)
 
 
-aggregate = search = encode = scale = select = create
+def aggregate(draft: Draft, dataset: Dataset, settings: Settings) -> Draft:
+    return _contested("aggregation", try_group_statistics, draft, dataset, settings)
+
+
+def search(draft: Draft, dataset: Dataset, settings: Settings) -> Draft:
+    return _contested("search", search_features, draft, dataset, settings)
+
+
+def encode(draft: Draft, dataset: Dataset, settings: Settings) -> Draft:
+    return _contested("encoding", _try_encodings, draft, dataset, settings)
+
+
+def scale(draft: Draft, dataset: Dataset, settings: Settings) -> Draft:
+    """Trees need no scaling. A linear model needs protection from outliers, now and in later rows."""
+    if settings.model != "linear":
+        return draft
+    by_hand = _written_by_hand(draft, "scaling") | _written_by_hand(draft, "encoding")
+    free = [name for name in draft.columns("number") if name not in by_hand]
+    amounts = [name for name in free if len(pd.unique(draft.rows.frame.array(name))) > 20]
+    draft = draft.add("scaling", "automatic", [Clip(amounts, quantiles=(CLIPPED_SHARE, 1 - CLIPPED_SHARE))])
+    skewed = [name for name in amounts if abs(_skew(draft.rows.frame.array(name))) > _SKEWED]
+    if skewed and not settings.interpretable:
+        plain, powered = (
+            Contest(draft, "scaling", "linear"),
+            draft.add("scaling", "automatic", [Power(skewed)]),
+        )
+        if plain.referee.lead(plain.referee.examine(powered.output.frame), plain.finding)[1] > 1:
+            return powered
+    flags = [name for name in free if len(pd.unique(draft.rows.frame.array(name))) == 2]
+    flags = [name for name in flags if draft.recipe.entries[name].family == "raw"]
+    return draft.add("scaling", "automatic", [Scale(skewed, method="robust"), Scale(flags, method="minmax")])
+
+
+def select(draft: Draft, dataset: Dataset, settings: Settings) -> Draft:
+    """Hand-written features stay, whatever these selectors make of them."""
+    wanted = [name for name in draft.recipe.output if draft.recipe.entries[name].origin == "user"]
+    method = "pearson" if settings.model == "linear" else "spearman"
+    steps: list[Step] = [
+        Variance(),
+        CorrelationPruning(threshold=_NEAR_COPY, method=method, protect=wanted),
+        Boruta(**_BORUTA[settings.effort]),
+    ]
+    pruned = draft.add("selection", "automatic", steps)
+    output = tuple(name for name in draft.recipe.output if name in {*wanted, *pruned.recipe.output})
+    pruned = replace(pruned, recipe=replace(pruned.recipe, output=output))
+    return pruned.noting(dict.fromkeys(wanted, "written by hand"))
+
+
+def _contested(
+    stage: str, plan: Callable[[Contest, Scope], None], draft: Draft, dataset: Dataset, settings: Settings
+) -> Draft:
+    contest = Contest(draft, stage, settings.model, settings.max_features)
+    if not contest.referee.folds or contest.room <= 0:
+        return draft
+    scope = replace(
+        EFFORTS[settings.effort],
+        interpretable=settings.interpretable,
+        rows=len(dataset.rows),
+        encoded_by_hand=frozenset(_to_be_encoded(draft, settings)),
+    )
+    plan(contest, scope)
+    return contest.finish()
+
+
+def _try_encodings(contest: Contest, scope: Scope) -> None:
+    """Categories with many levels: a model overfits them as they are, and can use their means and counts."""
+    draft = contest.draft
+    names = [
+        name
+        for name in draft.columns(*KEY_KINDS)
+        if name not in scope.encoded_by_hand and len(Levels.seen_in(draft.rows.frame[name])) > _MANY_LEVELS
+    ]
+    if not names:
+        return
+    names = sorted(names, key=lambda name: -contest.finding.importance.get(name, 0))[: contest.room // 2]
+    coded = [name for name in names if draft.rows.frame.kind(name) != "identifier"]
+    steps: list[Step] = [] if scope.interpretable else [TargetMean([name], folds=10) for name in coded]
+    steps += [Frequency([name], measure=count_measure(draft)) for name in names]
+    made = contest.make(steps)
+    removed = () if contest.is_linear or scope.interpretable else coded
+    contest.take_best([Trial("encodings of categories with many levels", made, removed)])
+
+
+def _to_be_encoded(draft: Draft, settings: Settings) -> set[str]:
+    names = _written_by_hand(draft, "encoding")
+    for step in settings.hand_written("encoding"):
+        with suppress(KilnError):  # its pattern may match only columns that are yet to come
+            names.update(step.chosen(draft.rows.frame, draft.recipe.output))
+    return names
+
+
+def _written_by_hand(draft: Draft, stage: str) -> set[str]:
+    links = [link for link in draft.recipe.links if (link.stage, link.origin) == (stage, "user")]
+    return {feature.name for link in links for feature in link.fitted.features}
+
+
+def _skew(values: np.ndarray) -> float:
+    known = values[~np.isnan(values)]
+    return float(skew(known)) if known.std() > 1e-9 * np.abs(known.mean()) else 0.0

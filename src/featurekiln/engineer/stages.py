@@ -9,7 +9,7 @@ from featurekiln.engineer.dataset import Dataset
 from featurekiln.engineer.settings import STAGES, Settings
 from featurekiln.recipe.draft import Draft
 
-AUTOMATIC: dict[str, Callable[[Draft, Settings], Draft]] = {
+AUTOMATIC: dict[str, Callable[[Draft, Dataset, Settings], Draft]] = {
     "creation": plans.create,
     "aggregation": plans.aggregate,
     "search": plans.search,
@@ -30,7 +30,7 @@ def run_stage(
 ) -> Draft:
     draft = draft.add(stage, "user", settings.hand_written(stage))
     if automatic and chooses(dataset, settings) and settings.is_automatic(stage):
-        draft = AUTOMATIC[stage](draft, settings)
+        draft = AUTOMATIC[stage](draft, dataset, settings)
     return REQUIRED[stage](draft, settings) if stage in REQUIRED else draft
 
 

@@ -63,7 +63,8 @@ class Contest:
     def make(self, steps: Iterable[Step]) -> list[str]:
         """Fit these steps, and name their features. Nothing enters or leaves the output yet."""
         before = self.draft
-        grown = before.add(self.stage, "automatic", steps)
+        known = {_identity(link.fitted.step) for link in before.recipe.links}
+        grown = before.add(self.stage, "automatic", [step for step in steps if _identity(step) not in known])
         recipe = replace(grown.recipe, output=before.recipe.output)
         names = [name for name in grown.rows.frame if name not in before.rows.frame]
         reasons = dict.fromkeys(names, "other candidates promised more")
@@ -105,6 +106,7 @@ class Contest:
         kept = self.draft.keeping([*self.start.rows.frame, *output])
         lost = [
             {"name": name, "reason": self.draft.reasons[name], **asdict(entry)}
+            | {"sources": list(entry.sources)}
             for name, entry in self.draft.recipe.entries.items()
             if name not in kept.rows.frame
         ]
@@ -125,3 +127,8 @@ class Contest:
     def _judged(self, names: Iterable[str] | Mapping[str, object]) -> Frame:
         idle = self.draft.memo.get("idle", ())
         return self.draft.rows.frame.select(name for name in dict.fromkeys(names) if name not in idle)
+
+
+def _identity(step: Step) -> str:
+    """What a step computes, without the options that fitting fills in."""
+    return repr({key: part for key, part in step.declaration().items() if key not in ("rename", "classes")})

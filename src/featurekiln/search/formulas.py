@@ -1,0 +1,68 @@
+"""Candidates that are arithmetic on a row's own cells."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from featurekiln.search.candidates import Scope, Material
+from featurekiln.steps import Formula, RowStats
+from featurekiln.steps.contract import Step
+from featurekiln.steps.creation.standardised import learn_standard
+from featurekiln.tables.names import quoted, safe_name
+
+_LIKE_STATS = ("mean", "std", "min", "max")
+
+
+def row_wise(material: Material, scope: Scope, fresh: list[str] | None) -> Iterator[Step]:
+    """Pairs of columns; or, given the `fresh` winners of a round, each of those with each column."""
+    numbers = material.numbers[: scope.numbers]
+    if fresh is None:
+        pairs = list(combinations(numbers, 2))
+        yield from _date_differences(material.dates[: scope.keys])
+        yield from _over_like_columns(material)
+    else:
+        winners = [name for name in material.numbers if name in fresh][: scope.numbers // 2]
+        pairs = [(a, b) for at, a in enumerate(winners) for b in numbers if b not in winners[: at + 1]]
+    names = sorted({name for pair in pairs for name in pair})
+    spreads = dict(zip(names, learn_standard(material.frame, names)["scale"], strict=True))
+    for left, right in pairs:
+        yield from _arithmetic(left, right, spreads[left] / spreads[right])
+
+
+def _arithmetic(left: str, right: str, spread_ratio: float) -> Iterator[Step]:
+    a, b = quoted(left), quoted(right)
+    forms = {"times": f"{a} * {b}", "over": f"{a} / {b}"}
+    if 0.05 < spread_ratio < 20:
+        forms |= {"plus": f"{a} + {b}", "minus": f"{a} - {b}"}
+    if not 0.6 < spread_ratio < 1.6:
+        # The sum and difference of the standardised columns, up to a constant.
+        forms |= {
+            "plus_scaled": f"{a} + {spread_ratio:.2g} * {b}",
+            "minus_scaled": f"{a} - {spread_ratio:.2g} * {b}",
+        }
+    for word, expression in forms.items():
+        yield Formula(name=safe_name(f"{left}_{word}_{right}"), expression=expression)
+
+
+def _date_differences(dates: list[str]) -> Iterator[Step]:
+    for earlier, later in combinations(sorted(dates), 2):
+        name = safe_name(f"days_from_{earlier}_to_{later}")
+        yield Formula(name=name, expression=f"{quoted(later)} - {quoted(earlier)}")
+
+
+def _over_like_columns(material: Material) -> Iterator[Step]:
+    """Columns are alike when their names share a first or a last word."""
+    families = defaultdict(list)
+    for name in sorted(material.numbers):
+        words = re.findall(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+", name)
+        for end in {(0, words[0]), (1, words[-1])} if words else ():
+            families[end].append(name)
+    distinct = {tuple(names): word for (_, word), names in sorted(families.items()) if len(names) >= 3}
+    for names, word in list(distinct.items())[:20]:
+        for stat in _LIKE_STATS:
+            yield RowStats(list(names), stats=(stat,), name=f"{word}_columns")

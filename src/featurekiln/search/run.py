@@ -1,0 +1,76 @@
+"""The search: propose, screen, rank, and keep what cross-validation bears out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from featurekiln.search.candidates import Candidate, Material, Scope, best, likeness_sample
+from featurekiln.search.contest import Contest, Trial
+from featurekiln.search.formulas import row_wise
+from featurekiln.search.keyed import Crosses
+from featurekiln.search.screen import Screen
+from featurekiln.search.smooth import linear_scores, neighbour_means
+
+_LEAST_SCORE = 2.0  # of a candidate that costs a fit; formulas are cheap enough to rank without one
+_PROMISING = 3.0  # a family whose best candidate scores less is not worth a cross-validation
+
+
+def search_features(contest: Contest, scope: Scope) -> None:
+    plain = Material.of(contest)
+    try_keys(contest, scope)
+    fresh = None
+    for _ in range(scope.rounds):
+        if not (fresh := try_formulas(contest, scope, fresh)):
+            break
+    if not scope.interpretable:
+        try_smooth(contest, scope, plain)
+
+
+def try_group_statistics(contest: Contest, scope: Scope) -> None:
+    crosses = Crosses(Material.of(contest), _screen(contest), scope)
+    _try(contest, scope, "group statistics", best(crosses.group_statistics(), scope.survivors, _LEAST_SCORE))
+
+
+def try_keys(contest: Contest, scope: Scope) -> None:
+    crosses = Crosses(Material.of(contest), _screen(contest), scope)
+    crosses.cross()
+    found = best(crosses.counts(), scope.survivors // 2, _LEAST_SCORE)
+    if not scope.interpretable:
+        found += best(crosses.target_means(), scope.survivors, _LEAST_SCORE)
+    _try(contest, scope, "counts and target means", found)
+
+
+def try_formulas(contest: Contest, scope: Scope, fresh: list[str] | None) -> list[str]:
+    material, screen = Material.of(contest), _screen(contest)
+    frame = material.frame.select([*material.numbers, *material.dates]).take(screen.rows)
+
+    def screened() -> Iterator[Candidate]:
+        for step in row_wise(material, scope, fresh):
+            with np.errstate(all="ignore"):
+                values = np.asarray(step.apply({}, frame, contest.draft.context)[0])
+            yield Candidate(step, screen.of_numbers(values), likeness_sample(values))
+
+    return _try(contest, scope, "formulas", best(screened(), 2 * scope.survivors, -np.inf))
+
+
+def try_smooth(contest: Contest, scope: Scope, material: Material) -> None:
+    target, seed = contest.draft.rows.target, contest.draft.context.seed
+    steps = linear_scores(material, target) | neighbour_means(material, target, seed)
+    made = {label: contest.make([step]) for label, step in steps.items()}
+    made["all"] = [n for names in made.values() for n in names]
+    contest.take_best(Trial(label, names) for label, names in made.items())
+
+
+def _screen(contest: Contest) -> Screen:
+    return Screen(contest.finding.errors, contest.referee.scored)
+
+
+def _try(contest: Contest, scope: Scope, label: str, candidates: Iterable[Candidate]) -> list[str]:
+    candidates = list(candidates)
+    if contest.room <= 0 or not any(candidate.score > _PROMISING for candidate in candidates):
+        return []
+    names = contest.make(candidate.step for candidate in candidates)
+    most = int(np.clip(len(contest.draft.rows) // 800, 4, scope.block))
+    return contest.take_best([Trial(label, contest.ranked(names, 2 * most if contest.is_linear else most))])
