@@ -11,10 +11,12 @@ import yaml
 import featurekiln.steps  # noqa: F401  (registers the steps)
 from featurekiln import FeatureEngineer
 from featurekiln.engineer.features import Features
+from featurekiln.engineer.settings import STAGES
 from featurekiln.recipe.storage import load_tree, save_tree
 from featurekiln.steps.contract import REGISTRY, make_step
 from featurekiln.steps.fitted import Fitted
 from featurekiln.steps.selector import Selector
+from tests.related_sample import from_the_card
 from tests.sample import labels, shop
 
 
@@ -49,7 +51,7 @@ class StepSubject:
         """The features that the pinned declarations give when they are fitted to these rows."""
         made = {}
         for fitted in step.fitted_:
-            again = make_step(through_yaml(fitted.step.declaration()))
+            again = make_step(through_yaml(fitted.step.declaration()) | from_the_card(self.cls))
             features = again.fit_transform(table, y)
             made |= {name: features[name] for name in again.explain()["name"]}
         return pd.DataFrame(made, index=table.index)
@@ -99,22 +101,26 @@ class EngineerSubject:
 
 
 STEPS = [
-    StepSubject(f"{key}-{number}", cls, options)
+    StepSubject(f"{key}-{number}", cls, options | from_the_card(cls))
     for key, cls in sorted(REGISTRY.items())
     for number, options in enumerate(cls.examples, 1)
 ]
 SELECTORS = [subject for subject in STEPS if issubclass(subject.cls, Selector)]
 TARGET_AWARE = [subject for subject in STEPS if subject.make().validated().target_aware]
 
-# The automatic plan may keep no target-aware column of a small table, so these are written in.
-_WRITTEN = {
-    "encoding": {"steps": [{"step": "target", "columns": ["customer"]}]},
-    "selection": {"auto": False},
+NOTHING_AUTOMATIC = {stage: {"auto": False} for stage in STAGES}
+# An automatic fit costs as much as a hundred others, so most checks get these steps, written in.
+_WRITTEN = NOTHING_AUTOMATIC | {
+    "encoding": {"auto": False, "steps": [{"step": "target", "columns": ["customer"]}]}
 }
 TREES = EngineerSubject("engineer-lightgbm", {"settings": _WRITTEN})
 LINEAR = EngineerSubject("engineer-linear", {"model": "linear", "settings": _WRITTEN})
-AUTOMATIC = EngineerSubject("engineer-automatic")
-SUBJECTS = [*STEPS, TREES, LINEAR, AUTOMATIC]
+AUTOMATIC = [
+    EngineerSubject("automatic-lightgbm"),
+    EngineerSubject("automatic-linear", {"model": "linear"}),
+]
+FIXED = [*STEPS, TREES, LINEAR]
+SUBJECTS = [*FIXED, *AUTOMATIC]
 
 
 def each(subjects):

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from featurekiln.engineer.related import related_tables
 from featurekiln.engineer.settings import Settings
 from featurekiln.errors import KilnError, listed
 from featurekiln.models.metrics import METRICS
+from featurekiln.steps.aggregation.related import Related
+from featurekiln.steps.aggregation.sources import related_notes
 from featurekiln.steps.contract import Context
 from featurekiln.tables.card import Card
 from featurekiln.tables.durations import duration
@@ -37,6 +41,7 @@ class Dataset:
     choosing: np.ndarray
     confirmation: np.ndarray
     notes: tuple[str, ...] = ()  # what was assumed or left out, for the user
+    related: Mapping[str, Related] = field(default_factory=dict)
 
     @property
     def usable(self) -> list[str]:
@@ -48,7 +53,7 @@ class Dataset:
         return len(self.training) < TINY_ROWS
 
     def context(self, settings: Settings) -> Context:
-        return Context(settings.random_state, settings.n_jobs, self.card.time)
+        return Context(settings.random_state, settings.n_jobs, self.card.time, self.related)
 
     def training_on(self, rows: np.ndarray, settings: Settings) -> Dataset:
         """The same data with only these rows to learn from, as in one fold of a cross-validation."""
@@ -66,9 +71,11 @@ def prepare(
         raise KilnError(
             f"only {len(positions)} rows have a label, and at least {MIN_ROWS} are needed. Add rows."
         )
+    given = table
     if len(positions) < len(table):
         table, target = table.iloc[positions], target.take(positions)
     schema, frame = infer_schema(table, card)
+    related = related_tables(card, given, labels, schema, frame)
     groups, times = (frame[name] if name else None for name in (card.group, card.time))
     rows = Labelled(frame, target, split_rule(len(table), groups, times, duration(card.horizon or "0")))
     training, test_rows = _outer_split(
@@ -77,7 +84,9 @@ def prepare(
     notes = _notes(card, target, len(labels), len(training) + len(test_rows))
     card = card.model_copy(update={"task": target.task, "metric": _metric(card, target)})
     inner = _inner_split(rows, training, settings)
-    dataset = Dataset(card, schema, rows, positions, training, test_rows, *inner, notes)
+    dataset = Dataset(
+        card, schema, rows, positions, training, test_rows, *inner, (*notes, *related_notes(related)), related
+    )
     if not dataset.usable and not card.related:
         raise KilnError("no column is left to make features from. Add columns, or drop fewer.")
     return dataset

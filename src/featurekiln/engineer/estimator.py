@@ -99,10 +99,10 @@ class FeatureEngineer(TransformerMixin, BaseEstimator):
             features = pd.concat(parts).sort_index()
         return features.set_axis(table.index)
 
-    def transform(self, X: Any) -> pd.DataFrame:
-        """The features of new rows."""
+    def transform(self, X: Any, related: Mapping[str, Any] | None = None) -> pd.DataFrame:
+        """The features of new rows. `related` gives newer tables, as {name: path or DataFrame}."""
         check_is_fitted(self, "features_")
-        return self.features_.transform(as_table(X))
+        return self.features_.transform(as_table(X), related)
 
     def explain(self) -> pd.DataFrame:
         """Every column that was considered: its formula, its sources, and why it was kept or dropped."""

@@ -19,6 +19,7 @@ from featurekiln.errors import KilnError
 from featurekiln.models.learner import Learner, fit_learner
 from featurekiln.models.metrics import class_shares, in_own_units
 from featurekiln.recipe.storage import load_tree, save_tree
+from featurekiln.steps.aggregation.history import Newer
 from featurekiln.tables.card import link_columns
 from featurekiln.tables.names import free_name
 from featurekiln.tables.schema import as_table
@@ -36,16 +37,39 @@ class Model:
     carried: list[str]  # id, time and link keys, copied to the predictions where a table has them
     about: dict[str, Any]  # data, target and date, and whatever else describes the training
 
-    def transform(self, table: pd.DataFrame) -> pd.DataFrame:
-        """The features of these rows."""
-        return self.features.transform(as_table(table))
+    def transform(self, table: pd.DataFrame, related: Newer = None, as_of: Any = None) -> pd.DataFrame:
+        """The features of these rows. The arguments are those of `predict`."""
+        return self.features.transform(self.timed(table, as_of), related)
 
-    def predict(self, table: pd.DataFrame) -> pd.DataFrame:
-        """One row for each input row: `prediction` in the target's own labels, and `probability_<class>`."""
-        table = as_table(table)
-        columns = self._outputs(self.learner.predict(self.features.frame(table)))
+    def predict(self, table: pd.DataFrame, related: Newer = None, as_of: Any = None) -> pd.DataFrame:
+        """One row for each input row: `prediction` in the target's own labels, and `probability_<class>`.
+
+        `related` gives newer tables, as {name: path or DataFrame}.
+        `as_of` stands in for a missing time column.
+        """
+        table = self.timed(table, as_of)
+        columns = self._outputs(self.learner.predict(self.features.frame(table, related)))
         carried = {free_name(name, columns): table[name].array for name in self.carried if name in table}
         return pd.DataFrame(carried | columns, index=table.index)
+
+    def timed(self, table: pd.DataFrame, as_of: Any) -> pd.DataFrame:
+        """The table with `as_of` as its time column."""
+        table, time = as_table(table), self.features.context.time
+        if as_of is None:
+            return table
+        if time is None or time in table:
+            cause = "this model uses no time" if time is None else f'the table has its own times in "{time}"'
+            raise KilnError(f"as_of is given, but {cause}. Leave as_of out.")
+        try:
+            return table.assign(**{time: pd.Timestamp(datetime.fromisoformat(str(as_of)))})
+        except ValueError:
+            raise KilnError(
+                f'as_of is "{as_of}", which is not a time. Write it as 2024-06-30T14:00.'
+            ) from None
+
+    def history_ends(self, related: Newer = None) -> dict[str, pd.Timestamp]:
+        """The last time in each event table that the features use."""
+        return self.features.history_ends(related)
 
     @cached_property
     def _labels(self) -> Any:
@@ -62,10 +86,11 @@ class Model:
         }
         return {"prediction": self._labels[chosen], **named}
 
-    def save(self, folder: str | Path) -> None:
+    def save(self, folder: str | Path, with_history: bool = False) -> None:
+        """`with_history` also stores the related columns that it uses, so that it needs no other file."""
         learner = {name: getattr(self.learner, name) for name in ("model", "task", "columns", "state")}
         target = {"task": self.target.task, "classes": self.target.classes, "logged": self.target.logged}
-        parts = {"features": self.features.stored(), "learner": learner, "target": target}
+        parts = {"features": self.features.stored(with_history), "learner": learner, "target": target}
         rest = {"threshold": self.threshold, "carried": self.carried}
         save_tree({"about": self.about, **parts, **rest}, Path(folder) / MANIFEST)
 
@@ -90,12 +115,14 @@ def fit_model(plan: Plan, dataset: Dataset, settings: Settings) -> Model:
     )
 
 
-def load(folder: str | Path) -> Model:
-    """Open a stored model. Nothing in the folder is run."""
+def load(folder: str | Path, related: Newer = None) -> Model:
+    """Open a stored model. Nothing in the folder is run. `related` replaces its tables for every call."""
     manifest = Path(folder) / MANIFEST
     if not manifest.is_file():
         raise KilnError(f'there is no model in "{folder}". Train one with `kedro run`, or check the path.')
     tree = load_tree(manifest)
     target = Target(np.empty(0), **{**tree["target"], "classes": tuple(tree["target"]["classes"])})
     features, learner = Features.restored(tree["features"]), Learner(**tree["learner"])
+    if related:
+        features.context = features.current(related)
     return Model(features, learner, target, tree["threshold"], tree["carried"], tree["about"])

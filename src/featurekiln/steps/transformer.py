@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -17,9 +17,19 @@ from featurekiln.tables.column_types import convert, infer_type
 from featurekiln.tables.durations import duration
 from featurekiln.tables.frame import Column, Frame, Kind
 from featurekiln.tables.keys import keys_from
-from featurekiln.tables.schema import as_table, to_frame
+from featurekiln.tables.schema import Schema, as_table, to_frame
 from featurekiln.tables.splits import SplitRule, split_rule
 from featurekiln.tables.target import Target, read_target
+
+
+class Alone(NamedTuple):
+    """What `fit` was given."""
+
+    cells: pd.DataFrame
+    schema: Schema
+    frame: Frame
+    target: str | None
+    horizon: str
 
 
 class Transformer(Step, TransformerMixin, BaseEstimator):
@@ -45,9 +55,9 @@ class Transformer(Step, TransformerMixin, BaseEstimator):
         """The inputs that are codes whatever they look like, when the step is used alone."""
         return []
 
-    def own_context(self, context: Context) -> Context:
-        """The context when the step is used alone."""
-        return context
+    def alone(self, context: Context, given: Alone) -> tuple[Self, Context]:
+        """The step and its context when it is used alone."""
+        return self, context
 
     def fit(self, X: Any, y: Any = None, groups: Any = None, times: Any = None, horizon: str = "0") -> Self:
         """Learn from these rows. `groups`, `times` and `horizon` set the split rule for cross-fitting."""
@@ -100,7 +110,8 @@ class Transformer(Step, TransformerMixin, BaseEstimator):
                 _target(y, len(table), getattr(checked, "task", None)) if checked.needs_labels() else None
             )
             rule = _rule(len(table), groups, times, horizon)
-            context = checked.own_context(Context())
+            given = Alone(table, schema, frame, getattr(y, "name", None), horizon)
+            checked, context = checked.alone(Context(), given)
             # Untouched columns stand in as placeholders, so that no feature takes their names.
             taken = Frame(dict.fromkeys(table.columns, np.empty(0)), len(table)).with_columns(frame.columns)
             units = []
@@ -137,7 +148,9 @@ class Transformer(Step, TransformerMixin, BaseEstimator):
         self.n_features_in_ = table.shape[1]
 
     def _output(self, table: pd.DataFrame, made: dict[str, Column]) -> pd.DataFrame:
-        new = Frame(made, len(table)).to_pandas(table.index)
+        # Two features can be one array, and a user who edits one must not change the other.
+        shared = len(set(map(id, made.values()))) < len(made)
+        new = Frame(made, len(table)).to_pandas(table.index, copy=shared)
         if self.open_levels:
             new = new.astype(dict.fromkeys(new.select_dtypes("category"), "str"))
         passed = [name for name in self.output_ if name not in made]

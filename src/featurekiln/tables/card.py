@@ -51,6 +51,7 @@ class RelatedCard(TableFacts):
     by: Annotated[list[Link], BeforeValidator(_as_list)] = []
     columns: Names = []
     steps: list[dict[str, Any]] = []
+    many: bool | None = None  # whether a table without times has several rows for a key
 
 
 class Card(TableFacts):

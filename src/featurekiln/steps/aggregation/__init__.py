@@ -1,5 +1,7 @@
 """Steps that summarise other rows: of a group, or of a related table."""
 
 from featurekiln.steps.aggregation.groups import GroupStats
+from featurekiln.steps.aggregation.joins import Latest, Lookup
+from featurekiln.steps.aggregation.summaries import Children, Window
 
-__all__ = ["GroupStats"]
+__all__ = ["Children", "GroupStats", "Latest", "Lookup", "Window"]

@@ -1,0 +1,258 @@
+"""Reading the card's related tables for training, and checking them against the rows that they serve."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from featurekiln.errors import KilnError, suggestion, within
+from featurekiln.steps.aggregation.history import file_stamp, patience
+from featurekiln.steps.aggregation.related import Join, Outcomes, Pairs, Related, spelled
+from featurekiln.steps.contract import Context, make_step
+from featurekiln.steps.fitted import Fitted, settle
+from featurekiln.steps.selector import Selector
+from featurekiln.tables.card import Card, RelatedCard, link_columns
+from featurekiln.tables.durations import duration
+from featurekiln.tables.frame import Frame, is_missing
+from featurekiln.tables.names import free_name
+from featurekiln.tables.read import read_cells
+from featurekiln.tables.schema import Schema, as_table, infer_schema
+
+# With this share of its keys repeated or less, a table is a look-up with duplicates, not a child table.
+_ACCIDENTAL_REPEATS = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Ours:
+    """The typed rows that look into a related table."""
+
+    schema: Schema
+    frame: Frame
+    time: str | None
+    given: tuple[str, ...] = ()  # all their columns, typed or not
+
+
+def read_related(card: Card, ours: Ours, own_cells: pd.DataFrame) -> dict[str, Related]:
+    """`own_cells` is the labelled table, which is its own history for an entry without a `table`."""
+    tables = {}
+    for name, part in card.related.items():
+        with within(f'related table "{name}"'):
+            cells = own_cells if part.table is None else as_table(read_cells(part.table))
+            part = _own_history(part, card) if part.table is None else part
+            tables[name] = _read(name, part, cells, card, replace(ours, given=tuple(own_cells)))
+    return tables
+
+
+def _own_history(part: RelatedCard, card: Card) -> RelatedCard:
+    if card.time is None:
+        raise KilnError(
+            "it has no `table`, so it is the rows' own history, and that needs their `time`. Add one."
+        )
+    kinds = {
+        kind: getattr(card, kind) + getattr(part, kind)
+        for kind in ("categorical", "text", "dates", "numeric")
+    }
+    return part.model_copy(update={"table": card.table, "time": part.time or card.time, **kinds})
+
+
+def has_children(table: Related, link: Pairs) -> bool:
+    """Whether a table without times has several rows for a key by design."""
+    if table.many is not None:
+        return table.many
+    timeline = table.timeline(link)
+    n_keys = np.count_nonzero(timeline.sizes)
+    return len(timeline.repeats) > max(_ACCIDENTAL_REPEATS * n_keys, min(1, n_keys - 2))
+
+
+def refuse_strangers(table: Related, link: Pairs, ours: Frame) -> None:
+    """A link on which no key matches is a mistake, and would give only empty features."""
+    timeline = table.timeline(link)
+    if not (timeline.codes([ours[name] for name in link], ours.n_rows) >= 0).any():
+        sides = [_first_key(ours, list(link)), _first_key(table.frame, list(link.values()))]
+        raise KilnError(
+            f'no key matches: the rows have {sides[0]}, and "{table.name}" has {sides[1]}. '
+            "Check `by`, and that both tables spell their keys alike."
+        )
+
+
+def _first_key(frame: Frame, names: list[str]) -> str:
+    whole = np.flatnonzero(~np.any([is_missing(frame[name]) for name in names], axis=0))
+    return f"keys such as {spelled(frame, names, whole[0])}" if len(whole) else f"no {' and '.join(names)}"
+
+
+def _read(
+    name: str, part: RelatedCard, cells: pd.DataFrame, card: Card, ours: Ours, nested: bool = False
+) -> Related:
+    links = [link_columns(link) for link in part.by] or [{}]
+    _check_facts(part, cells, links, ours)
+    outcomes = _outcomes(part, cells, card, ours)
+    if nested or part.time is None or (card.group and card.group not in cells):
+        # Nothing would say when these labels became known, or whose they are.
+        cells, outcomes = cells.drop(columns=outcomes.columns), Outcomes()
+    keys = [*(theirs for link in links for theirs in link.values()), *filter(None, [outcomes.group])]
+    schema, frame = _typed(part, cells, keys, outcomes)
+    path = part.table.resolve() if isinstance(part.table, Path) else None
+    table = Related(
+        name,
+        schema,
+        frame,
+        part.time,
+        links,
+        [],
+        many=part.many,
+        path=path and str(path),
+        stamp=path and file_stamp(path),
+    )
+    table = _with_steps(_with_lookups(table, part, card), part)
+    table = replace(table, offered=_offered(table, part, keys, card), outcomes=_spread(outcomes, table))
+    if table.time and ours.time:
+        _check_times(table, ours)
+        table = replace(
+            table, patience=patience(table, ours.frame.array(ours.time)), start=int(table.clock().times[0])
+        )
+    for link in filter(None, links):
+        refuse_strangers(table, link, ours.frame)
+        if table.time is None and not has_children(table, link):
+            table.refuse_repeats(link)
+    return table
+
+
+def _check_facts(part: RelatedCard, cells: pd.DataFrame, links: list[Pairs], ours: Ours) -> None:
+    if len(cells) == 0:
+        raise KilnError("it has no rows. Give a table with rows, or leave it out.")
+    if part.time is None and not all(links):
+        raise KilnError("nothing links it to the rows. Add `by: [COLUMN]`.")
+    if part.time and ours.time is None:
+        raise KilnError(
+            "it has a time, so the rows that look into it need one too. "
+            "Set `time` to the column with the moment at which each of them is predicted."
+        )
+    for name in (name for link in links for name in link if name not in ours.frame):
+        raise KilnError(f'`by` names "{name}", which the rows lack. {suggestion(name, ours.frame)}')
+
+
+def _outcomes(part: RelatedCard, cells: pd.DataFrame, card: Card, ours: Ours) -> Outcomes:
+    """In a table that holds the target, so do the columns that the card drops: they often give it away."""
+    timed = ours.time is not None and ours.time in cells
+    if card.target is None and timed and _same_moments(cells, ours):
+        # The labels came without a name, so any column that the rows lack may be them.
+        names = [name for name in cells if name not in ours.given or name in card.drop]
+    elif card.target in cells or (timed and card.drop and _same_moments(cells, ours)):
+        names = [name for name in cells if name == card.target or name in card.drop]
+    else:
+        return Outcomes()
+    own = {part.time, ours.time, *(theirs for link in part.by for theirs in link_columns(link).values())}
+    names = [name for name in names if name not in own]
+    horizon = int(duration(card.horizon or "0").astype(np.int64))
+    return Outcomes(names, horizon, ours.time if timed else None, card.group) if names else Outcomes()
+
+
+def _same_moments(cells: pd.DataFrame, ours: Ours) -> bool:
+    """Whether the table holds our rows themselves: it has all their columns, and all their times."""
+    assert ours.time is not None
+    if not all(name in cells for name in ours.given):
+        return False
+    theirs = infer_schema(cells[[ours.time]], RelatedCard(time=ours.time))[1].array(ours.time)
+    return bool(np.isin(ours.frame.array(ours.time), theirs).all())
+
+
+def _typed(
+    part: RelatedCard, cells: pd.DataFrame, keys: list[str], outcomes: Outcomes
+) -> tuple[Schema, Frame]:
+    facts = part.model_copy(update={"dates": [*part.dates, *filter(None, [outcomes.since])]})
+    if part.columns and not part.steps:
+        further = [
+            name for other in part.related.values() for link in other.by for name in link_columns(link)
+        ]
+        typed = [*facts.categorical, *facts.text, *facts.dates, *facts.numeric, *facts.drop]
+        named = {*part.columns, *keys, *further, *typed, part.time}
+        if named - {None} <= set(cells):
+            cells = cells[[name for name in cells if name in named]]
+    return infer_schema(cells, facts, keys)
+
+
+def _with_lookups(table: Related, part: RelatedCard, card: Card) -> Related:
+    ours, lookups, joins = Ours(table.schema, table.frame, table.time), {}, []
+    taken = set(ours.frame)
+    for name, other in part.related.items():
+        with within(f'related table "{name}"'):
+            if other.table is None:
+                raise KilnError("it does not say where it is. Add `table: FILE`.")
+            lookups[name] = _read(name, other, as_table(read_cells(other.table)), card, ours, nested=True)
+        for link in lookups[name].links:
+            names = {}
+            for column in lookups[name].offered:
+                wanted = f"{column}_of_{'_'.join(link)}" if column in taken or len(other.by) > 1 else column
+                names[free_name(wanted, taken)] = column
+                taken |= set(names)
+            joins.append(Join(name, link, names))
+    return replace(table, lookups=lookups, further=list(lookups), joins=tuple(joins))
+
+
+def _with_steps(table: Related, part: RelatedCard) -> Related:
+    frame, context = table.frame, Context()
+    steps: list[Fitted] = []
+    for step in map(make_step, part.steps):
+        with within(step.key):
+            learns = KilnError(
+                "it learns from other rows, later ones too. A related table takes only steps "
+                "that work on each row alone, such as formula, date_parts and text_stats."
+            )
+            if step.target_aware or isinstance(step, Selector) or step.replaces:
+                raise learns
+            for unit in step.split(frame, list(frame), context):
+                if unit.learn(frame, context):
+                    raise learns
+                steps.append(settle(unit, {}, frame))
+                frame = frame.with_columns(steps[-1].apply(frame, context))
+    return replace(table, steps=tuple(steps))
+
+
+def _offered(table: Related, part: RelatedCard, keys: list[str], card: Card) -> list[str]:
+    """What look-ups and steps add is always offered. A lone link's keys say nothing that our rows lack."""
+    table.require(part.columns)
+    idle = {table.time, card.time, card.group, *card.id, *part.drop, *(keys if len(table.links) == 1 else ())}
+    own = [name for name, kind in table.schema.items() if kind.unused is None and name not in idle]
+    added = [name for name in table.frame if name not in table.schema]
+    return list(dict.fromkeys([*(part.columns or own), *added]))
+
+
+def _spread(outcomes: Outcomes, table: Related) -> Outcomes:
+    """Whatever is made from a label is a label."""
+    late = set(outcomes.columns)
+    for join in table.joins:
+        late |= set(join.names if late & set(join.link) else ())
+    for fitted in table.steps:
+        late |= {feature.name for feature in fitted.features if late & set(fitted.step.inputs())}
+    return replace(outcomes, columns=sorted(late))
+
+
+def _check_times(table: Related, ours: Ours) -> None:
+    assert table.time is not None and ours.time is not None
+    if len(table.clock().times) == 0:
+        raise KilnError(f'no row has a time in "{table.time}". Choose another column as its `time`.')
+    if table.schema[table.time].zoned != ours.schema[ours.time].zoned:
+        zoned, naive = (table.time, ours.time)[:: 1 if table.schema[table.time].zoned else -1]
+        raise KilnError(
+            f'"{zoned}" has a time zone and "{naive}" has none, so their times cannot be compared. '
+            "Give both a zone, or neither."
+        )
+
+
+def related_notes(tables: Mapping[str, Related]) -> list[str]:
+    notes = []
+    for name, table in tables.items():
+        if table.time and (untimed := table.frame.n_rows - len(table.clock().rows)):
+            notes.append(f'{untimed:,} rows of "{name}" have no time and are never counted.')
+        if table.outcomes.columns:
+            notes.append(f'In "{name}", {", ".join(table.outcomes.columns)} counts only after the horizon.')
+        dates = [column for column, kind in table.schema.items() if kind.kind == "date"]
+        if table.time is None and dates and any(has_children(table, link) for link in table.links):
+            notes.append(
+                f'All rows of "{name}" count at all times. If they are events, set its time: {dates[0]}.'
+            )
+    return notes
