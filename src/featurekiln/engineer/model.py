@@ -48,7 +48,8 @@ class Model:
         `as_of` stands in for a missing time column.
         """
         table = self.timed(table, as_of)
-        columns = self._outputs(self.learner.predict(self.features.frame(table, related)))
+        frame = self.features.frame(table, related)
+        columns = self._outputs(self.learner.predict(frame, self.features.context.n_jobs))
         carried = {free_name(name, columns): table[name].array for name in self.carried if name in table}
         return pd.DataFrame(carried | columns, index=table.index)
 

@@ -31,7 +31,7 @@ def labelled_features(trial: Trial, dataset: Dataset) -> pd.DataFrame:
     columns = {name: _stacked([part[name] for part in parts])[order] for name in draft.recipe.output}
     table = draft.recipe.to_pandas(Frame(columns, len(rows)))
     for place, name in enumerate(dataset.card.id):
-        table.insert(place, free_name(name, table), _as_given(rows.frame[name]))
+        table.insert(place, free_name(name, table), as_given(rows.frame[name]))
     table[free_name(dataset.card.target or "target", table)] = _labels(rows.target)
     table[free_name("split", table)] = pd.array(SPLITS, dtype="str").take(split)
     return table
@@ -44,7 +44,7 @@ def _stacked(parts: list[Any]) -> Column:
     return replace(parts[0], codes=np.concatenate([part.codes for part in parts]))
 
 
-def _as_given(column: Column) -> Any:
+def as_given(column: Column) -> Any:
     """Ids are held as text. Whole numbers go back to being numbers, so that they join the user's table."""
     if not isinstance(column, Keys):
         return column
