@@ -18,6 +18,11 @@ from featurekiln.tables.frame import Keys
 from featurekiln.tables.keys import Levels
 
 FORMAT_VERSION = 1
+ARRAYS = ".npz"
+
+
+class DamagedError(KilnError):
+    """A stored file that is not as it was written."""
 
 
 def save_tree(tree: Any, manifest: Path) -> None:
@@ -25,7 +30,7 @@ def save_tree(tree: Any, manifest: Path) -> None:
     arrays: dict[str, Any] = {}
     content = _encoded(tree, arrays)
     manifest.parent.mkdir(parents=True, exist_ok=True)
-    array_file = manifest.with_name(f"{manifest.stem}-{uuid.uuid4().hex[:12]}.npz")
+    array_file = manifest.with_name(f"{manifest.stem}-{uuid.uuid4().hex[:12]}{ARRAYS}")
     pending = manifest.with_suffix(".pending")
     header = {"format_version": FORMAT_VERSION, "arrays": array_file.name, "sha256": _digest(content)}
     try:
@@ -42,8 +47,14 @@ def save_tree(tree: Any, manifest: Path) -> None:
         pending.unlink(missing_ok=True)
         raise
     pending.replace(manifest)
-    for stale in set(manifest.parent.glob(f"{manifest.stem}-*.npz")) - {array_file}:
-        stale.unlink()
+    drop_older_arrays(array_file)
+
+
+def drop_older_arrays(current: Path) -> None:
+    for older in set(current.parent.glob(f"{current.stem.rpartition('-')[0]}-{'?' * 12}{ARRAYS}")) - {
+        current
+    }:
+        older.unlink()
 
 
 def load_tree(manifest: Path) -> Any:
@@ -69,7 +80,7 @@ def load_tree(manifest: Path) -> Any:
         NotImplementedError,
         zipfile.BadZipFile,
     ) as error:
-        raise KilnError(
+        raise DamagedError(
             f'"{manifest}" is damaged ({error}). Restore its folder from a copy, or run again.'
         ) from None
 

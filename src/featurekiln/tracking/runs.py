@@ -9,9 +9,8 @@ from __future__ import annotations
 import logging
 import math
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from time import time
@@ -19,13 +18,14 @@ from typing import Any, TypeVar
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
+from mlflow.exceptions import MlflowException
 
+from featurekiln.home import project_root
 from featurekiln.tables.card import Card
-from featurekiln.tables.names import free_name
+from featurekiln.tracking.names import named
 
 log = logging.getLogger(__name__)
 
-MAX_NAME = 240
 MAX_VALUE = 6000
 # By default MLflow waits minutes for a server that is down, and narrates the making of its tables.
 os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
@@ -39,7 +39,7 @@ class Store:
     """The store that `MLFLOW_TRACKING_URI` names, or else `mlflow.db` and `mlruns` in this folder."""
 
     def __init__(self, folder: Path | None = None) -> None:
-        folder = (folder or Path.cwd()).resolve()
+        folder = (folder or project_root()).resolve()
         given = os.environ.get("MLFLOW_TRACKING_URI")
         self.uri = given or f"sqlite:///{(folder / 'mlflow.db').as_posix()}"
         self.artifacts = None if given else (folder / "mlruns").as_uri()
@@ -73,6 +73,16 @@ class Store:
             raise
         run.end("FAILED" if self.failed else "FINISHED")
 
+    def end_abandoned(self, run_id: str) -> None:
+        """Mark a run as killed, if it is in this store and never ended."""
+
+        def end(client: MlflowClient) -> None:
+            with suppress(MlflowException):
+                if client.get_run(run_id).info.status == "RUNNING":
+                    client.set_terminated(run_id, "KILLED")
+
+        self.attempt(end)
+
     def _create(self, client: MlflowClient, experiment: str, name: str) -> str:
         found = client.get_experiment_by_name(experiment)
         if found and found.lifecycle_stage == "deleted":
@@ -97,10 +107,10 @@ class Run:
         """One batch. Nested keys are joined with dots, and of `metrics` only finite numbers are kept."""
         now = int(time() * 1000)
         numbers = [
-            Metric(name, float(value), now, 0) for name, value in _named(metrics).items() if _is_finite(value)
+            Metric(name, float(value), now, 0) for name, value in named(metrics).items() if _is_finite(value)
         ]
-        settings = [Param(name, str(value)[:MAX_VALUE]) for name, value in _named(params).items()]
-        labels = [RunTag(name, str(value)[:MAX_VALUE]) for name, value in _named(tags).items()]
+        settings = [Param(name, str(value)[:MAX_VALUE]) for name, value in named(params).items()]
+        labels = [RunTag(name, str(value)[:MAX_VALUE]) for name, value in named(tags).items()]
         self.attempt(lambda client, run_id: client.log_batch(run_id, numbers, settings, labels))
 
     def log_file(self, path: Path) -> None:
@@ -133,22 +143,6 @@ def experiment_name(card: Card) -> str:
     name = card.table.name.partition(".")[0]
     says_little = name.lower() in ("", "data", "dataset", "labels", "original", "table", "train")
     return card.table.resolve().parent.name or "featurekiln" if says_little else name
-
-
-def flat(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested mappings as one, with dotted keys."""
-    leaves: dict[str, Any] = {}
-    for key, value in tree.items():
-        leaves |= flat(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
-    return leaves
-
-
-def _named(tree: Mapping[str, Any] | None) -> dict[str, Any]:
-    """Under distinct names that MLflow accepts: it refuses most signs, and whatever looks like a path."""
-    named: dict[str, Any] = {}
-    for key, value in flat(tree or {}).items():
-        named[free_name(re.sub(r"[^\w\-. ]|^\.", "_", key)[:MAX_NAME], named)] = value
-    return named
 
 
 def _is_finite(value: Any) -> bool:

@@ -1,0 +1,1 @@
+"""The catalog's own kinds of dataset."""

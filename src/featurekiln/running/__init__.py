@@ -1,0 +1,1 @@
+"""One run of the project: its parameters, its output folder, its progress and its record."""

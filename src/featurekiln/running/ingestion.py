@@ -1,0 +1,57 @@
+"""From the files that a card names to a typed, split dataset."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from featurekiln.engineer.dataset import Dataset, prepare
+from featurekiln.engineer.settings import Settings
+from featurekiln.errors import KilnError, listed, suggestion
+from featurekiln.running.parameters import Source
+from featurekiln.running.partitions import sample
+from featurekiln.tables.card import Card
+from featurekiln.tables.read import read_cells
+
+
+def training_card(source: Source) -> Card:
+    card = source.card()
+    if card.target is None:
+        raise KilnError(
+            "there is no target. Name the column to predict, as in data=sales.csv,target=churned."
+        )
+    return card
+
+
+def read_dataset(source: Source, settings: Settings) -> Dataset:
+    card, notes = training_card(source), []
+
+    def read(path: Path | pd.DataFrame | None) -> pd.DataFrame:
+        assert isinstance(path, Path)
+        if not path.is_dir():
+            return read_cells(path)
+        table, note = sample(path, source.max_rows, card.group, settings.random_state)
+        notes.append(note)
+        return table
+
+    table, target = read(card.table), str(card.target)
+    if target not in table:
+        raise KilnError(f'the table has no target "{target}". {suggestion(target, table.columns)}')
+    test: float | np.ndarray = settings.test_size
+    if card.test is not None:
+        n_training = len(table)
+        table = pd.concat([table, _test_rows(read(card.test), table, card)], ignore_index=True)
+        test = np.arange(len(table)) >= n_training
+    dataset = prepare(table, table[target], card, settings, test)
+    return replace(dataset, notes=(*filter(None, notes), *dataset.notes))
+
+
+def _test_rows(test: pd.DataFrame, table: pd.DataFrame, card: Card) -> pd.DataFrame:
+    if absent := [name for name in table if name not in test and name not in card.drop]:
+        raise KilnError(
+            f"the test table lacks {listed(absent)}. It needs the table's columns and its target."
+        )
+    return test[[name for name in table if name in test]]
