@@ -68,3 +68,11 @@ def from_the_card(cls):
     if not issubclass(cls, Linked):
         return {}
     return {"related": _card()} | ({"time": "ordered"} if issubclass(cls, Timed) else {})
+
+
+def card_for(options):
+    """FeatureEngineer's arguments that take the place of those options."""
+    if "related" not in options:
+        return {}
+    table = {options["table"]: options["related"][options["table"]] | {"by": options["by"]}}
+    return {"related": table} | ({"time": options["time"], "horizon": "0"} if "time" in options else {})

@@ -12,6 +12,7 @@ from scipy.stats import skew
 
 from featurekiln.engineer.creation_plan import create_features
 from featurekiln.engineer.dataset import Dataset
+from featurekiln.engineer.related_plan import plan_related
 from featurekiln.engineer.settings import Settings
 from featurekiln.errors import KilnError
 from featurekiln.recipe.draft import Draft
@@ -39,6 +40,7 @@ def create(draft: Draft, dataset: Dataset, settings: Settings) -> Draft:
 
 
 def aggregate(draft: Draft, dataset: Dataset, settings: Settings) -> Draft:
+    draft = plan_related(draft, settings)
     return _contested("aggregation", try_group_statistics, draft, dataset, settings)
 
 

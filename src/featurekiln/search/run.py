@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -29,7 +30,15 @@ def search_features(contest: Contest, scope: Scope) -> None:
 
 
 def try_group_statistics(contest: Contest, scope: Scope) -> None:
-    crosses = Crosses(Material.of(contest), _screen(contest), scope)
+    draft, material = contest.draft, Material.of(contest)
+    # A statistic of later rows' windows would show a row its own future.
+    later = {
+        name for name, entry in draft.recipe.entries.items() if draft.context.holds_events(entry.sources)
+    }
+    numbers, keys = (
+        [name for name in names if name not in later] for names in (material.numbers, material.keys)
+    )
+    crosses = Crosses(replace(material, numbers=numbers, keys=keys), _screen(contest), scope)
     _try(contest, scope, "group statistics", best(crosses.group_statistics(), scope.survivors, _LEAST_SCORE))
 
 

@@ -52,7 +52,7 @@ class Latest(Timed):
     within: Duration | None = option(None, "Ignore rows older than this, such as `6h`.")
 
     def features(self, state: State) -> list[Feature]:
-        name = "_".join(filter(None, ["latest", self.within, self.link and "by", *self.link]))
+        name = "_".join(filter(None, ["latest", self.within, "by" if self.link else None, *self.link]))
         limit = f", last {duration_in_words(self.within)}" if self.within else ""
         return [
             Feature(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -21,6 +21,7 @@ from featurekiln.steps.transformer import Alone, Transformer
 from featurekiln.tables.card import Link, link_columns, make_card
 from featurekiln.tables.durations import duration
 from featurekiln.tables.frame import KEY_KINDS, Column, Frame, Kind
+from featurekiln.tables.names import safe_name
 from featurekiln.tables.schema import as_table, to_frame
 from featurekiln.tables.splits import SplitRule
 from featurekiln.tables.target import Target
@@ -51,7 +52,11 @@ class Linked(Transformer):
     jointly = True
     open_levels = True
 
-    columns: Columns = option(None, "Columns of the related table, in any of the usual forms.")
+    columns: Columns = field(
+        default=None,
+        kw_only=False,
+        metadata={"meaning": "Columns of the related table, in any of the usual forms."},
+    )
     table: str = option("", "Its name under `related` in the data card. Default: the only one.")
     by: Annotated[list[Link] | None, BeforeValidator(listed_option)] = option(
         None, "Links, as in the card: each gives its own features. Default: the card's."
@@ -126,6 +131,15 @@ class Linked(Transformer):
                 f"{' or '.join(self.kinds()) or 'no column'}. Choose another column, or other stats."
             )
         return [name for name in names if name not in misfits]
+
+    def singles(self) -> list[Self]:
+        """For each of a unit's features, a unit that makes it alone."""
+        return [replace(self, columns=[name], rename=None) for name in self.names]
+
+    def named(self, name: str) -> Self:
+        """A unit with one feature, under this name."""
+        (feature,) = self.features({})
+        return replace(self, rename={safe_name(feature.name): name})
 
     def sources(self, *theirs: str) -> tuple[str, ...]:
         return (*(f"{self.table}.{name}" for name in theirs), *self.inputs())
@@ -240,7 +254,7 @@ class Timed(Linked):
             others = replace(context, related={self.table: table.without_fold(fold)})
             rows = np.flatnonzero(ours == fold)
             made = fitted.apply(frame.select(self.inputs()).take(rows), others)
-            values[:, rows] = list(made.values())
+            values[:, rows] = Frame(made, len(rows)).matrix(made).T
         return fitted.named(list(values))
 
     def learn(self, frame: Frame, context: Context) -> State:

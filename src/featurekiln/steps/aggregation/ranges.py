@@ -7,6 +7,7 @@ would be a little faster, but let one huge value spoil the digits of every later
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -110,7 +111,7 @@ def distinct_counts(codes: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> 
 
 def picks(values: np.ndarray, places: np.ndarray, present: np.ndarray) -> np.ndarray:
     """`values[places]`, with gaps where a range has no such value."""
-    gap = {"f": np.nan, "M": np.datetime64("NaT", "us"), "i": -1}[values.dtype.kind]
+    gap: Any = {"f": np.nan, "M": np.datetime64("NaT", "us"), "i": -1}[values.dtype.kind]
     if len(values) == 0:
         return np.full(places.shape, gap, values.dtype)
     return np.where(present, values.take(places, mode="clip"), gap)

@@ -64,7 +64,7 @@ def has_children(table: Related, link: Pairs) -> bool:
     if table.many is not None:
         return table.many
     timeline = table.timeline(link)
-    n_keys = np.count_nonzero(timeline.sizes)
+    n_keys = int(np.count_nonzero(timeline.sizes))
     return len(timeline.repeats) > max(_ACCIDENTAL_REPEATS * n_keys, min(1, n_keys - 2))
 
 
@@ -104,8 +104,8 @@ def _read(
         links,
         [],
         many=part.many,
-        path=path and str(path),
-        stamp=path and file_stamp(path),
+        path=str(path) if path else None,
+        stamp=file_stamp(path) if path else None,
     )
     table = _with_steps(_with_lookups(table, part, card), part)
     table = replace(table, offered=_offered(table, part, keys, card), outcomes=_spread(outcomes, table))

@@ -112,6 +112,14 @@ class Summary(Linked):
             for detail in self._details(STATISTICS[stat].varies)
         ]
 
+    def singles(self) -> list[Self]:
+        singles = []
+        for column, stat, detail in self.measures():
+            varies = STATISTICS[stat].varies
+            options: dict[str, Any] = {"stats": [stat]} | ({varies: [detail]} if varies else {})
+            singles.append(replace(self, columns=[column] if column else [], rename=None, **options))
+        return singles
+
     def _details(self, option_name: str | None) -> list[Any]:
         return list(dict.fromkeys(getattr(self, option_name) or ())) if option_name else [None]
 
@@ -138,7 +146,7 @@ class Summary(Linked):
         return Feature(
             "_".join(str(part) for part in parts if part),
             STATISTICS[stat].words.format(of=of, detail=detail) + words,
-            self.sources(*([column] if column else self.link.values()), *self._filter_reads()),
+            self.sources(*([column] if column else self.link.values() or ["*"]), *self._filter_reads()),
         )
 
     def compute(
@@ -264,6 +272,10 @@ class Window(Timed, Summary):
         moments = frame.array(str(context.time))
         earlier = np.flatnonzero(table.times() < np.fmax.reduce(moments))
         return [part for unit in units for part in unit.with_levels(table, earlier)]
+
+    def singles(self) -> list[Self]:
+        windows = dict.fromkeys(self.windows)
+        return [replace(single, windows=[window]) for single in super().singles() for window in windows]
 
     def _lengths(self) -> list[str]:
         """The windows, and then the one that they are compared with."""

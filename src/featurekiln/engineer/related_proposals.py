@@ -1,0 +1,160 @@
+"""What is worth trying on a related table, from its shape alone. No label is read here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from featurekiln.recipe.draft import Draft
+from featurekiln.steps import Children, Latest, Lookup, Window
+from featurekiln.steps.aggregation.linked import ALL, Linked, as_link, microseconds
+from featurekiln.steps.aggregation.related import Pairs, Related
+from featurekiln.steps.aggregation.sources import has_children
+from featurekiln.steps.aggregation.statistics import STATISTICS
+from featurekiln.steps.aggregation.summaries import commonest
+from featurekiln.tables.frame import KEY_KINDS, Frame
+from featurekiln.tables.keys import as_keys
+
+# Each is about twice the last. From a week on they are whole weeks, so that the weekday has no effect.
+LADDER = [
+    *("1s", "2s", "5s", "15s", "30s", "1m", "2m", "5m", "15m", "30m", "1h", "2h", "4h", "8h", "12h"),
+    *("1d", "2d", "4d", "7d", "14d", "28d", "56d", "112d", "182d", "364d", "728d", "1456d"),
+]
+_LENGTHS = np.array([microseconds(length) for length in LADDER])
+_WINDOWS = 4
+_PROBED_ROWS = 2000
+_FEW_EVENTS = 3
+_FEW_LEVELS, _COPIED_LEVELS = 30, 250
+_SHARES = 4
+
+Proposal = tuple[int, Linked]  # the lower the number, the sooner it gets a place
+
+
+def first_proposals(draft: Draft) -> list[Linked]:
+    """The most promising first: every link and column gets its plain features before any gets its rarer ones."""
+    proposals: list[Proposal] = []
+    for _, table in sorted(draft.context.related.items()):
+        for link in table.links:
+            if all(name in draft.rows.frame for name in link):
+                proposals += _of_events(table, link, draft) if table.time else _of_static(table, link)
+    return [step for _, step in sorted(proposals, key=lambda proposal: proposal[0])]
+
+
+def time_scales(table: Related, link: Pairs, rows: Frame, time: str) -> list[str]:
+    """From the shortest window in which many rows see a few events, to the longest that most rows can fill."""
+    rows = rows.select([*link, time]).take(np.arange(0, rows.n_rows, max(1, rows.n_rows // _PROBED_ROWS)))
+    search = table.search(rows, link, time)
+    ends = search.edge(0)
+    most = ends - search.edge(None)
+    if not most.any():
+        return []
+    history = np.median(search.moments[most > 0]) - table.clock().times[0]
+    longest = max(0, int(np.searchsorted(_LENGTHS, history, side="right")) - 1)
+    filled = [np.mean((ends - search.edge(length))[most > 0] >= _FEW_EVENTS) for length in _LENGTHS[:longest]]
+    shortest = min(int(np.searchsorted(filled, 0.25)), max(0, longest - _WINDOWS + 1))
+    return [
+        LADDER[place] for place in np.unique(np.linspace(shortest, longest, _WINDOWS).round().astype(int))
+    ]
+
+
+def _columns(table: Related, link: Pairs, *kinds: str) -> list[str]:
+    """Labels come first, and then the table's own order."""
+    names = [name for name in table.offered if table.frame.kind(name) in kinds and name not in link.values()]
+    return sorted(names, key=lambda name: name not in table.outcomes.columns)
+
+
+def _levels(table: Related, name: str) -> int:
+    return len(as_keys(table.frame[name]).levels)
+
+
+def _copyable(table: Related, link: Pairs) -> list[str]:
+    categories = [
+        name
+        for name in _columns(table, link, "category")
+        if _levels(table, name) <= _COPIED_LEVELS and name not in table.outcomes.columns
+    ]
+    return [*_columns(table, link, "number"), *categories]
+
+
+def _place(table: Related, link: Pairs) -> dict[str, Any]:
+    return {"table": table.name, "by": [as_link(link)] if link else []}
+
+
+def _of_static(table: Related, link: Pairs) -> Iterator[Proposal]:
+    at = _place(table, link)
+    if not has_children(table, link):
+        for place, name in enumerate([*_copyable(table, link), *_columns(table, link, "date")]):
+            yield place // 4, Lookup([name], **at)
+        return
+    yield 0, Children([], stats=["count"], **at)
+    for place, name in enumerate(_columns(table, link, "number")):
+        yield place, Children([name], stats=["mean", "sum", "min", "max", "std"], **at)
+    for place, name in enumerate(_columns(table, link, *KEY_KINDS)):
+        yield place + 1, Children([name], stats=["distinct"], **at)
+        if _levels(table, name) <= _FEW_LEVELS:
+            yield place + 1, Children([name], stats=["share"], **at)
+
+
+def _of_events(table: Related, link: Pairs, draft: Draft) -> Iterator[Proposal]:
+    time = str(draft.context.time)
+    windows, at = time_scales(table, link, draft.rows.frame, time), _place(table, link)
+    if not windows:
+        return
+    half_lives, longest = windows[1:-1] or windows, windows[-1:]
+    yield 0, Window([], stats=["count", "active_days"], windows=[*windows, ALL], **at)
+    yield 0, Window([], stats=["since_last", "since_first", "mean_gap"], **at)
+    yield 0, Window([], stats=["decayed_count"], half_lives=half_lives, **at)
+    for place, name in enumerate(_copyable(table, link)):
+        yield place, Latest([name], **at)
+    for place, name in enumerate(_columns(table, link, "number")):
+        yield place, Window([name], stats=["mean", "sum"], windows=[*windows, ALL], **at)
+        yield place + 2, Window([name], stats=["ewm", "decayed_sum"], half_lives=half_lives, **at)
+        yield place + 4, Window([name], stats=["min", "max", "std"], windows=[windows[0], *longest], **at)
+    earlier = np.flatnonzero(table.times() < draft.rows.frame.array(time).max())
+    for place, name in enumerate(_columns(table, link, *KEY_KINDS)):
+        if name not in table.outcomes.columns:
+            yield place + 1, Window([name], stats=["distinct"], windows=[*windows[1::2], ALL], **at)
+        if _levels(table, name) <= _FEW_LEVELS:
+            levels = commonest(table.frame[name][earlier], _SHARES)
+            lengths = windows if name in table.outcomes.columns else longest
+            yield 2 * place, Window([name], stats=["share"], levels=levels, windows=[*lengths, ALL], **at)
+
+
+def variants(winners: Sequence[Linked], draft: Draft) -> list[Linked]:
+    """Near relations of single features, those of the best first."""
+    steps: list[Linked] = []
+    for winner in winners:
+        if isinstance(winner, Window):
+            steps += _window_variants(winner, draft)
+    return steps
+
+
+def _window_variants(winner: Window, draft: Draft) -> Iterator[Window]:
+    (stat,), (window,) = winner.stats, winner.windows
+    if STATISTICS[stat].varies == "half_lives":
+        yield from (replace(winner, half_lives=[length]) for length in _beside(winner.half_lives[0], -1, 1))
+        window = winner.half_lives[0]
+        winner = replace(winner, stats=[_UNWEIGHTED[stat]], windows=[window], half_lives=[])
+        (stat,) = winner.stats
+    elif window != ALL:
+        yield from (replace(winner, windows=[length]) for length in _beside(window, -1, 1))
+    compare: Any = "ratio" if stat in _TOTALS else "difference"
+    if stat in ("mean", "sum"):
+        yield replace(winner, stats=["median" if stat == "mean" else "max"])
+    if window != ALL:
+        yield from (replace(winner, over=length, compare=compare) for length in [*_beside(window, 3), ALL])
+    if winner.link:
+        yield replace(winner, over="all_keys", compare=compare)
+        yield replace(winner, by=[])
+
+
+_UNWEIGHTED: dict[str, Any] = {"ewm": "mean", "decayed_sum": "sum", "decayed_count": "count"}
+_TOTALS = ("count", "sum", "distinct", "active_days")
+
+
+def _beside(length: str, *steps: int) -> list[str]:
+    place = LADDER.index(length)
+    return [LADDER[place + step] for step in steps if 0 <= place + step < len(LADDER)]
