@@ -134,3 +134,13 @@ report:
   filepath: ${globals:output}/08_reporting/report.html
   <<: *utf8
   metadata: {kedro-viz: {layer: reporting}}
+
+experiment_results:
+  type: featurekiln.datasets.files.SheetDataset
+  filepath: ${globals:output}/08_reporting/experiments.csv
+  metadata: {kedro-viz: {layer: reporting}}
+
+experiment_importance:
+  type: featurekiln.datasets.files.SheetDataset
+  filepath: ${globals:output}/08_reporting/experiments_importance.csv
+  metadata: {kedro-viz: {layer: reporting}}

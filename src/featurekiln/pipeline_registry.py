@@ -3,7 +3,7 @@
 from kedro.pipeline import Pipeline
 
 from featurekiln.engineer.settings import STAGES
-from featurekiln.pipelines import features, ingest, modeling, reporting, scoring
+from featurekiln.pipelines import experiments, features, ingest, modeling, reporting, scoring
 
 
 def register_pipelines() -> dict[str, Pipeline]:
@@ -18,4 +18,5 @@ def register_pipelines() -> dict[str, Pipeline]:
         **training,
         "predict": scoring.create_pipeline("predict"),
         "transform": scoring.create_pipeline("transform"),
+        "experiments": experiments.create_pipeline(),
     }

@@ -16,9 +16,7 @@ from featurekiln.errors import KilnError, listed
 from featurekiln.evaluation.drift import described, drifted, profile_of
 from featurekiln.evaluation.findings import Finding, Rerun
 from featurekiln.evaluation.leaks import Leak, Neighbours, find_leaks
-from featurekiln.tables.column_types import convert, infer_type
 from featurekiln.tables.frame import Column, Frame, Keys, is_missing
-from featurekiln.tables.read import read_cells
 
 _ENTITY_NAME = re.compile(
     r"(?i:(^|[\W_])(id|nbr|no|key|uuid|patient|customer|user|client|subject|account|member))$|[a-z]I[dD]$"
@@ -31,7 +29,8 @@ def audit(dataset: Dataset, settings: Settings, rerun: Rerun | None = None) -> l
     rerun = rerun or Rerun()
     neighbours = Neighbours(dataset, settings.random_state)
     leaks = find_leaks(dataset, neighbours)
-    _refuse([leak for leak in leaks if leak.stops], dataset, rerun)
+    if any(leak.stops for leak in leaks):
+        raise _refusal(leaks, dataset, rerun)
     return [
         *(_leak(leak, dataset, rerun) for leak in leaks),
         *_duplicates(dataset, rerun),
@@ -42,21 +41,22 @@ def audit(dataset: Dataset, settings: Settings, rerun: Rerun | None = None) -> l
     ]
 
 
-def _refuse(leaks: list[Leak], dataset: Dataset, rerun: Rerun) -> None:
-    if leaks:
-        card, names = dataset.card, [leak.columns[0] for leak in leaks]
-        subject = listed(names) if len(names) == 1 else f"each of {listed(names)}"
-        raise KilnError(
-            f"{subject} by itself predicts the target all but perfectly, so it is probably known only "
-            f"afterwards. Drop it:\n  {rerun.command(drop=card.drop + names)}\n"
-            f"Or, if it really is known when you predict:\n  {rerun.command(allow=card.allow + names)}"
-        )
+def _refusal(leaks: list[Leak], dataset: Dataset, rerun: Rerun) -> KilnError:
+    """The lesser leaks are named too, to spare the user a second round."""
+    card, names = dataset.card, [leak.columns[0] for leak in leaks if leak.stops]
+    subject = listed(names) if len(names) == 1 else f"each of {listed(names)}"
+    others = "".join(f"{leak.how} explains {leak.share:.1%} of it, too. " for leak in leaks if not leak.stops)
+    return KilnError(
+        f"{subject} by itself predicts the target all but perfectly. {others}"
+        f"Drop what is known only afterwards:\n  {rerun.command(drop=card.drop + names)}\n"
+        f"Or allow what really is known when you predict:\n  {rerun.command(allow=card.allow + names)}"
+    )
 
 
 def _leak(leak: Leak, dataset: Dataset, rerun: Rerun) -> Finding:
     message = (
-        f"{leak.how} gives the target away: it explains {leak.share:.1%} of it. "
-        "Unless that is known when you predict (then use allow= for drop=), the score is false."
+        f"{leak.how} explains {leak.share:.1%} of the target. If that is known only afterwards, the score "
+        "is false: drop it. If it is known when you predict, write allow in place of drop."
     )
     return Finding("leak", message, leak.columns, rerun.command(drop=dataset.card.drop + leak.columns))
 
@@ -73,11 +73,12 @@ def _duplicates(dataset: Dataset, rerun: Rerun) -> Iterator[Finding]:
     share, by_chance = (_seen_in_training(hashes, dataset).mean() for hashes in (real, apart))
     if share >= 0.01 and share > 2 * by_chance:
         ignored = sorted({*dataset.card.drop, *dataset.schema} - {*dataset.usable})
+        compared = f"t.drop(columns={ignored!r})" if ignored else "t"
         yield Finding(
             "duplicates",
             f"{share:.0%} of the test rows have an exact copy among the training rows, which flatters "
             "the score. If they are one case recorded twice, keep one of each.",
-            command=_on_fewer_rows(f"~t.drop(columns={ignored!r}).duplicated()", dataset, rerun),
+            command=_on_fewer_rows(f"~{compared}.duplicated()", dataset, rerun),
         )
 
 
@@ -127,11 +128,11 @@ def _times(dataset: Dataset, neighbours: Neighbours, rerun: Rerun) -> Iterator[F
 
 def _horizon(dataset: Dataset, rerun: Rerun) -> Iterator[Finding]:
     card, rule = dataset.card, dataset.rows.rule
-    events = [part for part in card.related.values() if part.time and part.table is not None]
+    # The table as its own history ends with its last row, which says nothing of when labels were taken.
+    events = [part for part in dataset.related.values() if part.time and not part.outcomes.columns]
     if rule.times is None or not events or not rule.horizon:
         return
-    cells = [read_cells(part.table)[part.time] for part in events if part.table is not None]
-    end = max(np.nanmax(np.asarray(convert(times, infer_type(times, "date")))) for times in cells)
+    end = max(np.nanmax(part.times()) for part in events)
     # A log's last event comes a little before the log's real end.
     last = end - rule.horizon * 0.95
     if late := np.count_nonzero(rule.times > last):

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from featurekiln.engineer.settings import Settings
+from featurekiln.evaluation.scalers import without_scaling
 from featurekiln.models.importance import gain_shares, permutation_rises, shap_values
 from featurekiln.models.learner import Learner
 from featurekiln.recipe.recipe import Recipe
@@ -24,11 +25,14 @@ Members = dict[int, float]  # the places of the model's columns, and how much of
 
 
 def explain(
-    learner: Learner, recipe: Recipe, rows: Labelled, settings: Settings
+    learner: Learner, recipe: Recipe, rows: Labelled, settings: Settings, care: float = 1.0
 ) -> tuple[pd.DataFrame, list[dict[str, Any]]]:
-    """The importance table, strongest first, and the top features' SHAP values. `rows` are held out."""
+    """The importance table, strongest first, and the top features' SHAP values.
+
+    `rows` are held out, and `care` scales how many of them are sampled.
+    """
     seed, n_jobs = settings.random_state, settings.n_jobs
-    sample, shap = shap_values(learner, rows, seed, n_jobs)
+    sample, shap = shap_values(learner, rows, seed, n_jobs, care)
     gains, members = gain_shares(learner, rows.frame), _members(learner, recipe)
     table = pd.DataFrame(
         [(*key, *_gain_and_shap(part, gains, shap)) for key, part in members.items()],
@@ -38,10 +42,10 @@ def explain(
         row.Index: frozenset(learner.columns[place] for place in members[row.by, row.name])
         for row in table.groupby("by").head(MAX_PERMUTED).itertuples()
     }
-    rises = permutation_rises(learner, rows, sets.values(), seed, n_jobs)
+    rises = permutation_rises(learner, rows, sets.values(), seed, n_jobs, care)
     table["permutation"] = pd.Series({row: rises[names] for row, names in sets.items()}, dtype=float)
     top = {name: min(members["feature", name]) for name in ranked(table, "feature")["name"][:TOP]}
-    shown = rows.take(sample)
+    shown = _unscaled(rows.take(sample), recipe)
     effects = [_effect(name, learner.columns[place], shown, shap[:, place]) for name, place in top.items()]
     return table[COLUMNS], effects
 
@@ -67,6 +71,11 @@ def _gain_and_shap(members: Members, gains: np.ndarray, shap: np.ndarray) -> tup
     # Added up within each row first, so that features which cancel out count for nothing.
     together = (shap[:, places] * parts[:, None]).sum(axis=1)
     return float(gains[places] @ parts), float(np.abs(together).mean())
+
+
+def _unscaled(rows: Labelled, recipe: Recipe) -> Labelled:
+    columns = {name: scaling.undone(rows.frame[name]) for name, scaling in without_scaling(recipe)[1].items()}
+    return rows.with_frame(rows.frame.with_columns(columns))
 
 
 def _effect(name: str, column: str, rows: Labelled, shap: np.ndarray) -> dict[str, Any]:

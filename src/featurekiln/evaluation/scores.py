@@ -69,6 +69,12 @@ def all_scores(target: Target, predictions: np.ndarray, threshold: float) -> dic
     return scores
 
 
+def lift(metric: str, raw: float, engineered: float) -> float:
+    """The gain as a share of the raw columns' score. Positive is better."""
+    gain = engineered - raw if metric in HIGHER_IS_BETTER else raw - engineered
+    return gain / raw if raw else np.nan
+
+
 def _same(plan: Plan, other: Plan, settings: Settings) -> bool:
     return plan.as_settings(settings) == other.as_settings(settings)
 
@@ -84,11 +90,8 @@ def _metrics(
     }
     scores = {side: all_scores(test.target, made, settings.threshold) for side, made in predictions.items()}
     before, after = scores["raw"][metric], scores["engineered"][metric]
-    gain = after - before if metric in HIGHER_IS_BETTER else before - after
     interval = paired_interval(metric, test, raw.predictions, engineered.predictions, settings.random_state)
-    binary = (
-        {"positive": test.target.classes[-1], "threshold": settings.threshold} if test.target.classes else {}
-    )
+    binary = test.target.task == "binary"
     return {
         "metric": metric,
         **{side: _number(values[metric]) for side, values in scores.items()},
@@ -96,12 +99,12 @@ def _metrics(
         "difference": _number(after - before),
         "interval": list(interval) if np.isfinite(interval).all() else None,
         "confidence": CONFIDENCE,
-        "lift": _number(gain / before) if before else None,
+        "lift": _number(lift(metric, before, after)),
         "unreliable": dataset.is_tiny or not np.isfinite(interval).all(),
         "variant": choice.variant,
         "verdict": choice.verdict,
         "task": test.target.task,
-        **(binary if test.target.task == "binary" else {}),
+        **({"positive": test.target.classes[1], "threshold": settings.threshold} if binary else {}),
         "model": settings.model,
         "rows": {"training": len(dataset.training), "test": len(test)},
         "columns": {"raw": len(choice.raw.keep), "engineered": len(choice.plan.keep)},

@@ -37,10 +37,12 @@ def class_shares(scores: np.ndarray, priors: np.ndarray) -> np.ndarray:
     that for log odds, which makes common classes too timid and rare ones too bold.
     """
     known = priors.clip(1e-15, 1 - 1e-15)
-    curvature = priors * (1 - priors)
-    if len(priors) == 1:
-        shares = (priors + (scores - np.log(known / (1 - known))) * curvature).clip(0, 1)
-    else:
-        shares = (priors + (scores - np.log(known)) * curvature * len(priors) / (len(priors) - 1)).clip(0, 1)
+    start = np.log(known / (1 - known)) if len(priors) == 1 else np.log(known)
+    shares = (priors + (scores - start) * slopes(priors)).clip(0, 1)
     shares += _DOUBT * (priors.clip(_RAREST, 1 - _RAREST) - shares)
     return shares if len(priors) == 1 else shares / shares.sum(axis=1, keepdims=True)
+
+
+def slopes(priors: np.ndarray) -> np.ndarray:
+    """How far each class's share moves with its raw score."""
+    return priors * (1 - priors) * len(priors) / max(1, len(priors) - 1)

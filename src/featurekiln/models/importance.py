@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from featurekiln.models.boosting import tree_matrix
+from featurekiln.models.forest import slopes
 from featurekiln.models.learner import Learner
 from featurekiln.models.metrics import row_losses
 from featurekiln.tables.frame import Frame
@@ -28,14 +29,16 @@ def gain_shares(learner: Learner, frame: Frame) -> np.ndarray:
     return gains / (gains.sum() or 1.0)
 
 
-def shap_values(learner: Learner, rows: Labelled, seed: int, n_jobs: int) -> tuple[np.ndarray, np.ndarray]:
+def shap_values(
+    learner: Learner, rows: Labelled, seed: int, n_jobs: int, care: float = 1.0
+) -> tuple[np.ndarray, np.ndarray]:
     """A sample of the rows, and what each column adds to their scores, as rows x columns x outputs."""
     linear = "weights" in learner.state
     outputs = len(rows.target.classes) if learner.task == "multiclass" else 1
     most = min(1000, _SHAP_CELLS // (outputs * len(learner.columns) + 1))
     if not linear:
         most = min(most, _SHAP_WORK // _leaves(learner))
-    sample = _sample(len(rows), max(most, 50), seed)
+    sample = _sample(len(rows), max(int(most * care), 50), seed)
     matrix, _ = tree_matrix(rows.frame.select(learner.columns).take(sample))
     if linear:
         return sample, (matrix - matrix.mean(axis=0))[:, :, None] * learner.state["weights"]
@@ -43,16 +46,22 @@ def shap_values(learner: Learner, rows: Labelled, seed: int, n_jobs: int) -> tup
     if learner.model == "random_forest":
         # LightGBM adds up a forest's contributions, though it averages its scores.
         values = values / learner.booster.current_iteration()
-    return sample, values.reshape(len(sample), outputs, -1)[:, :, :-1].transpose(0, 2, 1)
+    values = values.reshape(len(sample), outputs, -1)[:, :, :-1].transpose(0, 2, 1)
+    return sample, values * slopes(learner.state["priors"]) if "priors" in learner.state else values
 
 
 def permutation_rises(
-    learner: Learner, rows: Labelled, sets: Iterable[frozenset[str]], seed: int, n_jobs: int
+    learner: Learner,
+    rows: Labelled,
+    sets: Iterable[frozenset[str]],
+    seed: int,
+    n_jobs: int,
+    care: float = 1.0,
 ) -> dict[frozenset[str], float]:
     """By what share the loss rises when each set of columns is shuffled together."""
     sets = list(dict.fromkeys(sets))
     cost = len(learner.columns) // 5 + 1 if "weights" in learner.state else learner.booster.num_trees()
-    most = np.clip(_PERMUTATION_WORK // (cost * len(sets) + 1), 300, 5000)
+    most = np.clip(care * _PERMUTATION_WORK // (cost * len(sets) + 1), 300, 5000)
     rows = rows.take(_sample(len(rows), int(most), seed))
     shuffled = rows.frame.take(np.random.default_rng(seed).permutation(len(rows)))
 
@@ -70,4 +79,4 @@ def _leaves(learner: Learner) -> int:
 
 
 def _sample(n_rows: int, most: int, seed: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(seed).permutation(n_rows)[:most])
+    return np.random.default_rng(seed).permutation(n_rows)[:most]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from featurekiln.engineer.choice import Choice
 from featurekiln.engineer.dictionary import COLUMNS
 from featurekiln.engineer.model import Model
 from featurekiln.evaluation.importance import MEASURES, ranked
-from featurekiln.recipe.recipe import Link, Recipe
+from featurekiln.evaluation.scalers import Scaling, without_scaling
 
 # A spreadsheet runs a cell that starts like this, unless all of it is a plain number.
 _FORMULA = re.compile(r"(?![+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\Z)(\s*[=+\-@]|[\t\r])")
@@ -46,39 +45,28 @@ def feature_table(choice: Choice, importance: pd.DataFrame) -> pd.DataFrame:
 
 
 def coefficient_table(model: Model) -> pd.DataFrame | None:
-    """coefficients.csv, for a linear model: the weights of the features as they are before scaling.
+    """coefficients.csv, for a linear model. Weights times features add up to the prediction or its log-odds.
 
-    The intercept plus each weight times its feature is the prediction, or a class's log-odds.
+    `coefficient` is for a feature as its formula gives it, and `scaled` for it as `transform` gives it.
     """
-    learner, recipe = model.learner, model.features.recipe
+    learner = model.learner
     if "weights" not in learner.state:
         return None
-    weights, intercept = learner.state["weights"].copy(), learner.state["intercept"].copy()
-    scalers = final_scalers(recipe)
-    for link in scalers:
-        place, state = learner.columns.index(link.fitted.step.column), link.fitted.state
-        weights[place] *= state["factor"]
-        intercept -= weights[place] * state["offset"]
-    entries = replace(recipe, links=tuple(link for link in recipe.links if link not in scalers)).entries
+    recipe, scalings = without_scaling(model.features.recipe)
     used = np.flatnonzero(learner.state["independent"])
     names = [learner.columns[place] for place in used]
-    headers = [f"coefficient_{key}" for key in model.target.class_keys] if weights.shape[1] > 1 else None
-    table = pd.DataFrame(np.vstack([intercept, weights[used]]), columns=headers or ["coefficient"])
+    intercept, scaled = learner.state["intercept"], learner.state["weights"][used]
+    applied = [scalings.get(name, Scaling()) for name in names]
+    own = scaled * np.array([scaling.factor for scaling in applied])[:, None]
+    own_intercept = intercept - np.array([scaling.offset for scaling in applied]) @ own
+    endings = [f"_{key}" for key in model.target.class_keys] if learner.task == "multiclass" else [""]
+    table = pd.DataFrame(
+        np.block([[own_intercept, intercept], [own, scaled]]),
+        columns=[f"{kind}{ending}" for kind in ("coefficient", "scaled") for ending in endings],
+    )
     table.insert(0, "feature", [INTERCEPT, *(recipe.public_names[name] for name in names)])
-    table["formula"] = [_sum_means(model), *(entries[name].formula for name in names)]
+    table["formula"] = [_sum_means(model), *(recipe.entries[name].formula for name in names)]
     return table
-
-
-def final_scalers(recipe: Recipe) -> list[Link]:
-    """The scalings that are the last thing done to an output column, the latest first."""
-    scalers, open_columns = [], set(recipe.output)
-    for link in reversed(recipe.links):
-        made = {feature.name for feature in link.fitted.features}
-        if link.fitted.step.key == "scale" and made <= open_columns and made == {link.fitted.step.column}:
-            scalers.append(link)
-        else:
-            open_columns -= made
-    return scalers
 
 
 def _sum_means(model: Model) -> str:

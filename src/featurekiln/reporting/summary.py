@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from featurekiln.evaluation.experiments import Outcome
 from featurekiln.evaluation.findings import Finding
 from featurekiln.evaluation.importance import ranked
 from featurekiln.evaluation.scores import Evaluation
@@ -17,9 +18,9 @@ _TOP = 5
 def summary(evaluation: Evaluation, findings: Sequence[Finding], output: Path, next_command: str) -> str:
     """Leaks first, because they void all that follows. Commands are never wrapped, so they can be copied."""
     blocks = [
-        *(_finding("LEAK", finding) for finding in findings if finding.kind == "leak"),
+        *(finding_lines(finding) for finding in findings if finding.kind == "leak"),
         _score(evaluation),
-        *(_finding("Check", finding) for finding in findings if finding.kind != "leak"),
+        *(finding_lines(finding) for finding in findings if finding.kind != "leak"),
         _top_features(evaluation),
         [
             f"Report    {output / '08_reporting' / 'report.html'}",
@@ -31,8 +32,20 @@ def summary(evaluation: Evaluation, findings: Sequence[Finding], output: Path, n
     return "\n\n".join("\n".join(map(printable, block)) for block in blocks if block)
 
 
-def _finding(label: str, finding: Finding) -> list[str]:
-    return [f"{label}: {finding.message}", *([f"  {finding.command}"] if finding.command else [])]
+def finding_lines(finding: Finding) -> list[str]:
+    label = "LEAK" if finding.kind == "leak" else "Check"
+    return [
+        printable(line) for line in (f"{label}: {finding.message}", f"  {finding.command}") if line.strip()
+    ]
+
+
+def outcome_line(outcome: Outcome, metric: str) -> str:
+    """One cell of an experiment, with the spread of its lift over the folds."""
+    scores = outcome.metrics
+    return (
+        f"  {wording.metric_name(metric)} {number(scores[metric]):>7}  lift {scores['lift']:+6.1%} "
+        f"+- {scores['lift_std']:5.1%}  {scores['features']:4.0f} features  {printable(outcome.cell.name)}"
+    )
 
 
 def _score(evaluation: Evaluation) -> list[str]:

@@ -23,7 +23,7 @@ from featurekiln.tracking.names import flat
 ORDER = ("ingest", *STAGES, "modeling")
 # The first stage that reads each setting. The others are read from creation on, or by their own stage.
 _FIRST_READ = {"test_size": "ingest", "random_state": "ingest", "effort": "ingest", "threshold": "modeling"}
-_INGESTED = Path("03_primary", "dataset.json")
+INGESTED = Path("03_primary", "dataset.json")
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Job:
         """Later stages that are given no data go on with the last run's."""
         if self.ingests or self.given.data:
             return self.given
-        last = Source(**read_left(self.output / _INGESTED, "ingest")["content"]["source"])
+        last = Source(**read_left(self.output / INGESTED, "ingest")["content"]["source"])
         return self.given.model_copy(
             update={"data": last.data, "facts": merged(last.facts, self.given.facts)}
         )
