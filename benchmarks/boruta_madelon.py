@@ -32,14 +32,14 @@ def kept_by_borutapy(table: pd.DataFrame, labels: pd.Series) -> set[str]:
     return set(table.columns[search.support_])
 
 
-def measure(name: str, select: Selection, table: pd.DataFrame, labels: pd.Series, relevant: set) -> np.ndarray:
+def measure(
+    name: str, select: Selection, table: pd.DataFrame, labels: pd.Series, relevant: set
+) -> np.ndarray:
     start = np.array([time.perf_counter(), time.process_time()])
     kept = select(table, labels)
     seconds = np.array([time.perf_counter(), time.process_time()]) - start
-    print(
-        f"{name}: {len(kept & relevant)} of {len(relevant)} relevant columns, {len(kept - relevant)} others, "
-        f"{seconds[0]:.1f} s, {seconds[1]:.1f} CPU s"
-    )
+    found = f"{len(kept & relevant)} of {len(relevant)} | {len(kept - relevant)}"
+    print(f"| {name} | {found} | {seconds[0]:.1f} | {seconds[1]:.1f} |", flush=True)
     return seconds
 
 
@@ -59,12 +59,13 @@ def main() -> None:
     table = pd.read_parquet(options.folder / "data.parquet")
     labels, relevant = table.pop(meta["target"]), set(meta["relevant"])
 
+    print("| Boruta by | Relevant columns kept | Others kept | Seconds | CPU seconds |\n|---|---|---|---|---|")
     ours = measure("featurekiln", kept_by_step, table, labels, relevant)
     if not options.skip_borutapy:
         wall, cpu = measure("BorutaPy", kept_by_borutapy, table, labels, relevant) / ours
-        print(f"featurekiln is {wall:.0f} times as fast by the clock, and {cpu:.0f} times by CPU time")
+        print(f"\nfeaturekiln is {wall:.1f} times as fast by the clock, and {cpu:.1f} times by CPU time.")
     quiet = sum(confirms_nothing(table, labels, seed) for seed in range(options.shuffles))
-    print(f"nothing confirmed on {quiet} of {options.shuffles} shuffled targets")
+    print(f"\nIt confirms nothing on {quiet} of {options.shuffles} shuffled targets.")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,8 @@
     python -m benchmarks.steps [--steps one_hot target] [--rows 100000]
 
 "Fit" is `fit_transform`, DataFrame to DataFrame. For a cross-fitted step it is divided by the number of
-folds and compared with the library's `fit` alone. The targets apply at the large size.
+folds and compared with the library's `fit` alone. The targets apply at the large size: a ratio of at most
+1.5, and for look-up encoders a speed-up of at least 2. A slow library's transform is timed only for those.
 """
 
 import argparse
@@ -22,6 +23,7 @@ from benchmarks.step_cases import Case
 from featurekiln.steps.contract import REGISTRY
 
 SMALL = 1000
+SLOW_SECONDS = 2
 MOST_FIT_RATIO = 1.5
 LEAST_LOOK_UP_SPEED_UP = 2.0
 HEADINGS = [
@@ -41,7 +43,7 @@ HEADINGS = [
 def cpu_seconds(work: Callable[[], object]) -> float:
     """The best of up to five runs. Slow work runs once."""
     times: list[float] = []
-    while len(times) < 5 and sum(times) < 0.6:
+    while len(times) < 5 and sum(times) < 0.5:
         start = time.process_time()
         work()
         times.append(time.process_time() - start)
@@ -56,9 +58,10 @@ def library_times(case: Case, table: pd.DataFrame, y: pd.Series) -> tuple[float 
     library = clone(case.library)
     transforms = hasattr(library, "transform")
     fit = library.fit_transform if transforms and not case.step.target_aware else library.fit
-    return cpu_seconds(lambda: fit(table, y)), cpu_seconds(
-        lambda: library.transform(table)
-    ) if transforms else None
+    fit_seconds = cpu_seconds(lambda: fit(table, y))
+    if not transforms or (fit_seconds > SLOW_SECONDS and not case.look_up):
+        return fit_seconds, None
+    return fit_seconds, cpu_seconds(lambda: library.transform(table))
 
 
 def measured(case: Case, n_rows: int) -> list[str]:

@@ -1,5 +1,7 @@
 """A small made-up shop, with a column of every kind. Steps' `examples` refer to it."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 
@@ -27,6 +29,11 @@ START = pd.Timestamp("2024-01-01")
 
 
 def shop(n_rows=240, seed=0):
+    return _shop(n_rows, seed).copy()
+
+
+@cache
+def _shop(n_rows, seed):
     rng = np.random.default_rng(seed)
     ordered = START + pd.to_timedelta(rng.integers(24 * 30, 24 * 400, n_rows), "h")
     table = pd.DataFrame(

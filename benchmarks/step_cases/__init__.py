@@ -10,6 +10,8 @@ import pandas as pd
 
 from featurekiln.steps.transformer import Transformer
 
+NUMBERS = ["price", "quantity", "age", "balance"]
+
 
 @lru_cache(maxsize=2)
 def orders(n_rows: int) -> pd.DataFrame:

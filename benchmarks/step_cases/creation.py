@@ -10,6 +10,7 @@ from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
@@ -19,10 +20,9 @@ from sklearn.preprocessing import (
     StandardScaler,
 )
 
-from benchmarks.step_cases import Case
+from benchmarks.step_cases import NUMBERS, Case
 from featurekiln import steps
 
-NUMBERS = ["price", "quantity", "age", "balance"]
 PARTS = ["year", "quarter", "month", "day", "weekday", "hour"]
 
 
@@ -57,6 +57,13 @@ def pandas_cycle(table: pd.DataFrame, y: pd.Series) -> list[pd.Series]:
     at = table["ordered"].dt
     angle = 2 * np.pi * (at.day_of_week + at.hour / 24 + at.minute / 1440) / 7
     return [np.sin(angle), np.cos(angle)]
+
+
+def one_fold_of_neighbours(table: pd.DataFrame, y: pd.Series) -> np.ndarray:
+    """The search is the work, so it counts: a fifth of the rows, among as many others as the step samples."""
+    asked, points = len(table) // 5, StandardScaler().fit_transform(table)
+    known = slice(asked, asked + steps.Neighbours().max_rows)
+    return KNeighborsRegressor(10).fit(points[known], y[known]).predict(points[:asked])
 
 
 CASES = [
@@ -101,6 +108,8 @@ CASES = [
     on_standardised(steps.Zca(columns=NUMBERS), PCA(whiten=True)),
     on_standardised(steps.KMeans(columns=NUMBERS), cluster.KMeans(random_state=0)),
     on_standardised(steps.KMeans(columns=NUMBERS, target_hint=1), cluster.KMeans(random_state=0), "hinted"),
+    Case(steps.Neighbours(columns=["price", "balance"]), one_fold_of_neighbours, "KNeighborsRegressor"),
+    on_standardised(steps.LinearScore(columns=NUMBERS), LogisticRegression()),
     Case(steps.TextStats(columns=["review"]), pandas_text_stats, "Series.str", large=100_000, table=reviews),
     on_text(steps.Tfidf(columns=["review"]), "words", "TfidfVectorizer", TfidfVectorizer(max_features=100)),
     on_text(

@@ -1,22 +1,29 @@
 """Spreading independent work over the cores."""
 
-import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import TypeVar
 
+from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_cores = cache(cpu_count)
+
 
 def thread_count(n_jobs: int) -> int:
-    """`n_jobs` as scikit-learn reads it: -1 is every core, -2 all but one."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, n_jobs if n_jobs > 0 else cores + 1 + n_jobs)
+    """`n_jobs` as scikit-learn reads it: -1 is every core, -2 all but one.
+
+    A container's quota and an OpenMP limit both count: LightGBM is many times slower on cores that it lacks.
+    """
+    if n_jobs > 0:
+        return n_jobs
+    limits = [pool.num_threads for pool in _pools().lib_controllers if pool.user_api == "openmp"]
+    return max(1, min([_cores(), *limits]) + 1 + n_jobs)
 
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item], n_jobs: int) -> list[Result]:

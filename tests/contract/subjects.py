@@ -105,6 +105,8 @@ STEPS = [
     for key, cls in sorted(REGISTRY.items())
     for number, options in enumerate(cls.examples, 1)
 ]
+# What the base class does alike for every option is checked on each step's first example.
+FIRST_EXAMPLES = [subject for subject in STEPS if subject.name.endswith("-1")]
 SELECTORS = [subject for subject in STEPS if issubclass(subject.cls, Selector)]
 TARGET_AWARE = [subject for subject in STEPS if subject.make().validated().target_aware]
 
@@ -117,9 +119,12 @@ TREES = EngineerSubject("engineer-lightgbm", {"settings": _WRITTEN})
 LINEAR = EngineerSubject("engineer-linear", {"model": "linear", "settings": _WRITTEN})
 AUTOMATIC = [
     EngineerSubject("automatic-lightgbm"),
-    EngineerSubject("automatic-linear", {"model": "linear"}),
+    EngineerSubject(
+        "automatic-linear", {"model": "linear", "drop": ["review", "title", "customer", "shipped"]}
+    ),
 ]
 FIXED = [*STEPS, TREES, LINEAR]
+ONE_OF_EACH = [*FIRST_EXAMPLES, TREES, LINEAR]
 SUBJECTS = [*FIXED, *AUTOMATIC]
 
 
@@ -127,9 +132,13 @@ def each(subjects):
     return pytest.mark.parametrize("subject", subjects, ids=lambda subject: subject.name)
 
 
-@cache
 def trained(subject, task="binary"):
     """The subject fitted to the shop, and its training features. Tests share both."""
+    return _trained(subject, task if subject in [*TARGET_AWARE, *SELECTORS, TREES, LINEAR] else "binary")
+
+
+@cache
+def _trained(subject, task):
     table = shop()
     return subject.train(table, labels(table, task))
 

@@ -4,14 +4,14 @@ from functools import partial
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from featurekiln import KilnError
 from featurekiln.steps import transformer
 from featurekiln.steps.contract import Context
 from tests.contract.subjects import (
     AUTOMATIC,
-    LINEAR,
+    FIXED,
     SELECTORS,
     STEPS,
     SUBJECTS,
@@ -22,26 +22,21 @@ from tests.contract.subjects import (
 )
 from tests.sample import labels, shop
 
+POOLS = ThreadpoolController()
 MAKERS = [subject for subject in SUBJECTS if subject not in SELECTORS]
 
 
-@each(SUBJECTS)
-def test_the_index_has_no_effect_and_the_inputs_stay_as_they_were(subject):
+@each(FIXED)
+def test_index_and_column_order_have_no_effect_and_the_inputs_stay_as_they_were(subject):
     table = shop()
     index = np.random.default_rng(0).integers(0, 50, len(table))
-    given, y = table.set_axis(index), labels(table).set_axis(index[::-1])
+    given, y = table.iloc[:, ::-1].set_axis(index), labels(table).set_axis(index[::-1])
     estimator, features = subject.train(given, y)
-    assert_same(features, trained(subject)[1].set_axis(index))
-    estimator.transform(given)
-    assert given.equals(shop().set_axis(index))
-    assert y.equals(labels(table).set_axis(index[::-1]))
-
-
-@each(STEPS)
-def test_the_order_of_the_training_columns_has_no_effect(subject):
-    table, before = shop(), trained(subject)[1]
-    after = subject.train(table.iloc[:, ::-1], labels(table))[1]
-    assert_same(after.sort_index(axis=1), before.sort_index(axis=1))
+    assert_same(features.sort_index(axis=1), trained(subject)[1].sort_index(axis=1).set_axis(index))
+    for output in (features, estimator.transform(given)):
+        output.iloc[:1] = output.iloc[1:2]
+    assert given.equals(shop().iloc[:, ::-1].set_axis(index))
+    assert y.equals(labels(shop()).set_axis(index[::-1]))
 
 
 @each(STEPS)
@@ -49,20 +44,21 @@ def test_a_step_gives_the_same_at_any_thread_count(subject, monkeypatch):
     table, results = shop(600), []  # libraries leave smaller tables to one thread
     for threads in (1, 2):
         monkeypatch.setattr(transformer, "Context", partial(Context, n_jobs=threads))
-        with threadpool_limits(threads):
+        with POOLS.limit(limits=threads):
             results.append(subject.train(table, labels(table))[1])
     assert_same(*results)
 
 
-@each([AUTOMATIC, LINEAR])
-def test_the_engineer_chooses_the_same_at_any_thread_count(subject):
-    table, results = shop(600), []
-    for threads in (1, 2):
-        engineer = subject.make(n_jobs=threads)
-        with threadpool_limits(threads):
-            results.append((engineer.fit_transform(table, labels(table)), engineer.steps_))
-    assert_same(results[0][0], results[1][0])
-    assert results[0][1] == results[1][1]
+@each(AUTOMATIC)
+def test_the_engineer_chooses_the_same_whatever_the_threads_the_index_and_the_column_order(subject):
+    (first, before), table, engineer = trained(subject), shop(), subject.make(n_jobs=2)
+    index = np.random.default_rng(0).integers(0, 50, len(table))
+    given = table.iloc[:, ::-1].set_axis(index)
+    with POOLS.limit(limits=2):
+        after = engineer.fit_transform(given, labels(table))
+    assert_same(after.sort_index(axis=1), before.sort_index(axis=1).set_axis(index))
+    assert given.equals(shop().iloc[:, ::-1].set_axis(index))
+    assert first.choice_.variant != "raw", "nothing automatic was kept, so this proves little"
 
 
 @each(SUBJECTS)

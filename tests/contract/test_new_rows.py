@@ -12,6 +12,7 @@ from tests.sample import shop
 pytestmark = each(SUBJECTS)
 
 
+@cache
 def new_rows():
     """Rows with levels, words, numbers and dates that training never had, and one with nothing at all."""
     rows = shop(40, seed=1)
@@ -70,20 +71,25 @@ def test_an_absent_column_is_named_or_not_needed(subject):
     assert refused
 
 
-def test_dtypes_have_no_effect(subject):
+@cache
+def in_other_dtypes():
     rows = new_rows()
     words, numbers = rows.select_dtypes("str").columns, rows.select_dtypes("number").columns
     dates = rows.select_dtypes("datetime").columns
-    for respelled in (
+    return [
         rows.astype(dict.fromkeys(words, "category") | dict.fromkeys(dates, "datetime64[s]")),
         rows.astype(dict.fromkeys(numbers, "Float64") | {"quantity": "Int16"}),
         rows.astype(object).where(rows.notna(), None),
         rows.astype("str").fillna(""),
-    ):
-        assert_same(made(subject, respelled), expected(subject))
+    ]
+
+
+def test_dtypes_have_no_effect(subject):
+    for rows in in_other_dtypes():
+        assert_same(made(subject, rows), expected(subject))
 
 
 def test_a_column_with_nothing_in_it_is_missing_whatever_its_dtype(subject):
-    blank = pd.concat([expected(subject)[40:]] * 3, ignore_index=True)
+    blank, names = pd.concat([expected(subject)[40:]] * 3, ignore_index=True), list(shop())
     for nothing in (None, np.nan, pd.NA, pd.NaT):
-        assert_same(made(subject, pd.DataFrame(dict.fromkeys(new_rows(), [nothing] * 3))), blank)
+        assert_same(made(subject, pd.DataFrame(dict.fromkeys(names, [nothing] * 3))), blank)

@@ -11,7 +11,7 @@ from docs.make_steps_page import MISSING_AND_UNSEEN, PAGE, page
 from featurekiln import steps
 from featurekiln.steps import contract
 from featurekiln.steps.contract import REGISTRY, make_step
-from tests.sample import shop
+from tests.sample import labels, shop
 
 
 def blocks(language):
@@ -38,6 +38,11 @@ def test_a_step_says_what_it_does_and_how_it_treats_gaps(key):
 def test_the_page_has_valid_settings_for_every_step():
     examples = [example for block in blocks("yaml")[1:] for example in yaml.safe_load(block)]
     assert {make_step(example).key for example in examples} == set(REGISTRY)
+
+
+@pytest.mark.parametrize("line", yaml.safe_load(blocks("yaml")[1]), ids=lambda line: line["step"])
+def test_each_line_in_the_index_of_techniques_runs(line):
+    assert not make_step(line).fit_transform(shop(), labels(shop())).equals(shop())
 
 
 def test_the_python_examples_run(monkeypatch):

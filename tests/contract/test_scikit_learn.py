@@ -9,8 +9,20 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 
-from tests.contract.subjects import AUTOMATIC, STEPS, SUBJECTS, assert_same, each, trained
+from tests.contract.subjects import (
+    AUTOMATIC,
+    FIRST_EXAMPLES,
+    NOTHING_AUTOMATIC,
+    ONE_OF_EACH,
+    SUBJECTS,
+    EngineerSubject,
+    assert_same,
+    each,
+    trained,
+)
 from tests.sample import labels, shop
+
+PLAIN = EngineerSubject("engineer", {"settings": NOTHING_AUTOMATIC})
 
 
 def pipeline(estimator):
@@ -28,14 +40,14 @@ def test_a_clone_has_the_options_and_nothing_learned(subject):
         twin.transform(shop())
 
 
-@each(SUBJECTS)
+@each(ONE_OF_EACH)
 def test_fitting_again_forgets_the_first_fit(subject):
     first, table, rows = shop(60, seed=3), shop(), shop(40, seed=1)
     estimator = subject.make().fit(first, labels(first, "multiclass")).fit(table, labels(table))
     assert_same(estimator.transform(rows), trained(subject)[0].transform(rows))
 
 
-@each(SUBJECTS)
+@each([*ONE_OF_EACH, *AUTOMATIC])
 def test_it_is_cross_validated_in_a_pipeline(subject):
     table = shop(120)
     scores = cross_val_score(pipeline(subject.make()), table, labels(table), cv=2, error_score="raise")
@@ -52,7 +64,7 @@ def by_position(value, names):
 
 
 # A formula spells its columns inside an expression.
-@each([subject for subject in [*STEPS, AUTOMATIC] if "expression" not in subject.options])
+@each([subject for subject in [*FIRST_EXAMPLES, PLAIN] if "expression" not in subject.options])
 def test_an_array_gives_the_values_that_a_table_gives(subject):
     table = shop()
     names, options = list(table), dict(subject.options)

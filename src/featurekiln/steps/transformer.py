@@ -32,6 +32,10 @@ class Alone(NamedTuple):
     horizon: str
 
 
+# A wider table is copied into one block, or pandas would warn of fragments when a user adds a column.
+_LOOSE_COLUMNS = 50
+
+
 class Transformer(Step, TransformerMixin, BaseEstimator):
     """A step that works alone: pandas in, pandas out, with the columns that it does not replace passed on."""
 
@@ -150,7 +154,9 @@ class Transformer(Step, TransformerMixin, BaseEstimator):
     def _output(self, table: pd.DataFrame, made: dict[str, Column]) -> pd.DataFrame:
         # Two features can be one array, and a user who edits one must not change the other.
         shared = len(set(map(id, made.values()))) < len(made)
-        new = Frame(made, len(table)).to_pandas(table.index, copy=shared)
+        new = Frame(made, len(table)).to_pandas(
+            table.index, copy=shared or len(self.output_) > _LOOSE_COLUMNS
+        )
         if self.open_levels:
             new = new.astype(dict.fromkeys(new.select_dtypes("category"), "str"))
         passed = [name for name in self.output_ if name not in made]

@@ -49,7 +49,8 @@ def convert(cells: pd.Series, column_type: ColumnType) -> Column:
         return (cells.dt.tz_convert(None) if cells.dt.tz else cells).to_numpy("datetime64[us]")
     if column_type.kind == "number" and cells.dtype.kind in "biuf":
         numbers = cells.to_numpy(float, na_value=np.nan)
-        return np.where(np.isinf(numbers), np.nan, numbers)
+        infinite = np.isinf(numbers)
+        return np.where(infinite, np.nan, numbers) if infinite.any() else numbers
     keys = keys_from(cells)
     levels = pd.Series([*keys.levels, "na"], dtype="str")
     is_number = column_type.kind == "number"

@@ -95,11 +95,14 @@ class Frame:
     def with_columns(self, columns: Mapping[str, Column]) -> Frame:
         return Frame({**self.columns, **columns}, self.n_rows)
 
-    def to_pandas(self, index: pd.Index | None = None) -> pd.DataFrame:
-        columns = {
-            name: pd.Categorical.from_codes(column.codes, pd.Index(column.levels, dtype="str"))
-            if isinstance(column, Keys)
-            else column.copy()
-            for name, column in self.columns.items()
-        }
-        return pd.DataFrame(columns, index=pd.RangeIndex(self.n_rows) if index is None else index, copy=False)
+    def to_pandas(self, index: pd.Index | None = None, copy: bool = True) -> pd.DataFrame:
+        """Without `copy`, the table takes the arrays over."""
+        columns = {name: _for_pandas(column) for name, column in self.columns.items()}
+        return pd.DataFrame(columns, index=pd.RangeIndex(self.n_rows) if index is None else index, copy=copy)
+
+
+def _for_pandas(column: Column) -> np.ndarray | pd.Categorical:
+    if isinstance(column, Keys):
+        return pd.Categorical.from_codes(column.codes, pd.Index(column.levels, dtype="str"), validate=False)
+    # A read-only array is a view of a caller's own table, and is copied.
+    return np.require(column, requirements="W")

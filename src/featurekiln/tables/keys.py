@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from functools import cached_property
 from itertools import repeat
 from typing import Any
@@ -22,21 +24,29 @@ _TRUTH = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 
 def key_text(value: object) -> str:
     """7, 7.0 and "7" are one key, "007" is another, and a blank cell is the empty string."""
-    if isinstance(value, float | np.floating) and value.is_integer():
+    if isinstance(value, (float, np.floating)) and value.is_integer():
         return str(int(value))
     text = str(value).strip()
+    if isinstance(value, datetime):
+        return text.removesuffix(" 00:00:00")
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("\u00a0", " ")
     if text.endswith("0") and _WHOLE_NUMBER.fullmatch(text):
         return text.partition(".")[0]
     return _TRUTH.get(text, text)
 
 
-def keys_from(values: pd.Series | np.ndarray, kind: Kind = "category") -> Keys:
+def keys_from(
+    values: pd.Series | np.ndarray, kind: Kind = "category", spell: Callable[[object], str] = key_text
+) -> Keys:
     """Keys from values of any dtype."""
     codes, distinct = pd.factorize(values)
     places = {"": MISSING}
-    merged = [places.setdefault(key_text(value), len(places) - 1) for value in distinct.tolist()]
+    merged = [places.setdefault(spell(value), len(places) - 1) for value in distinct.tolist()]
     levels = np.array(list(places)[1:], dtype=object)
-    return Keys(np.array([*merged, MISSING], dtype=np.int32)[codes], levels, kind)
+    if len(levels) == len(distinct):
+        return Keys(codes.astype(np.int32), levels, kind)
+    return Keys(np.array([*merged, MISSING], dtype=np.int32).take(codes), levels, kind)
 
 
 def as_keys(column: Column) -> Keys:
@@ -53,7 +63,9 @@ class Levels:
     def seen_in(cls, column: Column) -> Levels:
         """Sorted, so that positions say nothing of row order."""
         keys = as_keys(column)
-        return cls(sorted(keys.levels[keys.counts() > 0].tolist()))
+        used = np.zeros(len(keys.levels) + 1, dtype=bool)
+        used[keys.codes] = True
+        return cls(sorted(keys.levels[used[:-1]].tolist()))
 
     def __len__(self) -> int:
         return len(self.values)

@@ -72,9 +72,14 @@ def read_target(
         if column_type.kind != "number":
             return _classes(labels, task, positive)
         numbers = np.asarray(convert(labels, column_type))
-        if task == "regression" or (task is None and len(pd.unique(numbers[~np.isnan(numbers)])) > 2):
+        if task == "regression" or (task is None and _over_two_values(numbers)):
             return _regression(numbers, logged)
         return _classes(labels.mask(np.isnan(numbers)), task, positive)
+
+
+def _over_two_values(numbers: np.ndarray) -> bool:
+    low, high = np.fmin.reduce(numbers, initial=np.inf), np.fmax.reduce(numbers, initial=-np.inf)
+    return bool(((numbers > low) & (numbers < high)).any())
 
 
 def _regression(numbers: np.ndarray, logged: bool) -> Target:

@@ -177,3 +177,9 @@ def test_multi_hot_keeps_the_items_of_the_most_rows():
 def test_native_categories_are_the_sorted_training_levels():
     found = Native().fit(COLOURS).transform(cells("red", "pink", None))["x"].cat
     assert (list(found.categories), found.codes.tolist()) == (["blue", "green", "red"], [2, -1, -1])
+
+
+def test_a_column_can_be_added_to_a_wide_output_without_a_warning_of_fragments():
+    table = pd.DataFrame({"a": list("xyz"), "b": list("pqr")})
+    wide = Hashing(["b"], buckets=60).fit_transform(Hashing(["a"], buckets=48).fit_transform(table))
+    assert wide.assign(one=1).shape == (3, 109)

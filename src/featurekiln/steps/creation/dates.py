@@ -7,9 +7,7 @@ import numpy as np
 
 from featurekiln.errors import KilnError
 from featurekiln.steps.contract import Context, Feature, State, option, step
-from featurekiln.steps.creation.operations import DAY
 from featurekiln.steps.creation.options import Positive, Several
-from featurekiln.steps.creation.standardised import known
 from featurekiln.steps.transformer import Transformer
 from featurekiln.tables.frame import Column, Frame
 from featurekiln.tables.names import quoted
@@ -24,6 +22,7 @@ OfDays = Callable[[np.ndarray], np.ndarray]  # takes whole days since 1970
 _MINUTE = 60_000_000
 _HOUR = 60 * _MINUTE
 _DAY = 24 * _HOUR
+_NO_DATE = np.iinfo(np.int64).min
 
 
 def _count(days: np.ndarray, unit: str) -> np.ndarray:
@@ -213,11 +212,19 @@ class Elapsed(Transformer):
     examples = ({"columns": ["ordered", "shipped"]},)
 
     def learn(self, frame: Frame, context: Context) -> State:
-        dates = known(frame.array(self.column))
-        return {"first": int(dates.view(np.int64).min()) if len(dates) else 0}
+        ticks = frame.array(self.column).view(np.int64)
+        first = ticks.min()
+        if first == _NO_DATE:
+            first = ticks.min(where=ticks != _NO_DATE, initial=ticks.max())
+        return {"first": 0 if first == _NO_DATE else int(first)}
 
     def features(self, state: State) -> list[Feature]:
         return [Feature(f"{self.column}_days", f"days from the first training date to {quoted(self.column)}")]
 
     def apply(self, state: State, frame: Frame, context: Context) -> Sequence[Column]:
-        return [(frame.array(self.column) - np.datetime64(state["first"], "us")) / DAY]
+        # As plain numbers, because NumPy's date arithmetic is several times slower.
+        ticks = frame.array(self.column).view(np.int64)
+        days = np.subtract(ticks, state["first"], dtype=float)
+        days /= _DAY
+        days[ticks == _NO_DATE] = np.nan
+        return [days]

@@ -1,13 +1,14 @@
 """Categories left as categories."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from featurekiln.steps.contract import Context, Feature, State, step
 from featurekiln.steps.encoding.lookup import Encoder
 from featurekiln.tables.frame import MISSING, Column, Frame, Keys
-from featurekiln.tables.keys import Levels
+from featurekiln.tables.keys import Levels, as_keys
 from featurekiln.tables.names import quoted
 
 
@@ -27,5 +28,7 @@ class Native(Encoder):
         return [Feature(self.column, quoted(self.column))]
 
     def apply(self, state: State, frame: Frame, context: Context) -> Sequence[Column]:
-        levels = state["levels"]
-        return [Keys(np.maximum(levels.locate(frame[self.column]), MISSING, dtype=np.int32), levels.array)]
+        levels, keys = state["levels"], as_keys(frame[self.column])
+        each_level = replace(keys, codes=np.append(np.arange(len(keys.levels)), MISSING))
+        codes = np.maximum(levels.locate(each_level), MISSING, dtype=np.int32)
+        return [Keys(codes.take(keys.codes), levels.array)]

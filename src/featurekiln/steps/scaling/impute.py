@@ -22,7 +22,7 @@ class Impute(Transformer):
 
     A category has no median or mean, so it takes its most frequent level. Of tied values the smallest wins.
 
-    Missing and unseen: a column with no values in training is filled with 0, or `missing`. Unseen levels stay.
+    Missing and unseen: a column that is empty in training is filled with 0 or `missing`. Unseen levels stay.
     """
 
     takes = ("number", "category")

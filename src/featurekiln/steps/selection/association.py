@@ -11,6 +11,13 @@ _MOST_CLASSES = 15
 
 def unit_vector(values: np.ndarray) -> np.ndarray:
     """Centred and of length 1, so that a dot product is a correlation. Gaps and constants are zeros."""
+    with np.errstate(all="ignore"):
+        mean = values.mean()
+        vector = values - mean
+        length = np.sqrt(np.einsum("i,i", vector, vector))
+    # Gaps, overflow and constants all fail this test, and take the slower way.
+    if 1e-100 + 1e-9 * abs(mean) * np.sqrt(len(values)) < length < np.inf:
+        return np.divide(vector, length, out=vector)
     known = present(values)
     mean, spread = mean_and_spread(known)
     if spread == 0:
