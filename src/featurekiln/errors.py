@@ -45,4 +45,4 @@ def within(place: str) -> Iterator[None]:
     try:
         yield
     except KilnError as error:
-        raise KilnError(f"{place}: {error}") from None
+        raise type(error)(f"{place}: {error}") from None

@@ -17,7 +17,8 @@ from featurekiln.steps.aggregation.sources import related_notes
 from featurekiln.steps.contract import Context
 from featurekiln.tables.card import Card
 from featurekiln.tables.durations import duration
-from featurekiln.tables.schema import Schema, infer_schema
+from featurekiln.tables.names import match_names
+from featurekiln.tables.schema import Schema, habits_of, infer_schema, type_notes
 from featurekiln.tables.splits import Fold, Labelled, split_rule
 from featurekiln.tables.target import Target, read_target
 
@@ -65,7 +66,8 @@ def prepare(
     table: pd.DataFrame, labels: pd.Series, card: Card, settings: Settings, test: float | np.ndarray = 0.0
 ) -> Dataset:
     """Type and split a table. `test` is the share of rows to set aside, or a mask of given test rows."""
-    target = read_target(labels, card.task, card.positive, logged=card.metric == "rmsle")
+    table = match_names(table, [*card.named_columns(), *settings.named_columns()])
+    target = read_target(labels, card.task, card.positive, card.metric == "rmsle", habits_of(table, card))
     positions = np.flatnonzero(~np.isnan(target.values))
     if len(positions) < MIN_ROWS:
         raise KilnError(
@@ -81,7 +83,7 @@ def prepare(
     training, test_rows = _outer_split(
         rows, test[positions] if isinstance(test, np.ndarray) else test, settings
     )
-    notes = _notes(card, target, len(labels), len(training) + len(test_rows))
+    notes = (*_notes(card, target, len(labels), len(training) + len(test_rows)), *type_notes(schema))
     card = card.model_copy(update={"task": target.task, "metric": _metric(card, target)})
     inner = _inner_split(rows, training, settings)
     dataset = Dataset(

@@ -21,6 +21,7 @@ from featurekiln.engineer.settings import Settings, make_settings
 from featurekiln.errors import KilnError
 from featurekiln.steps.transformer import aligned
 from featurekiln.tables.card import Card, make_card
+from featurekiln.tables.names import match_names
 from featurekiln.tables.schema import as_table
 
 log = logging.getLogger(__name__)
@@ -53,6 +54,8 @@ class FeatureEngineer(TransformerMixin, BaseEstimator):
         text: Names = None,
         dates: Names = None,
         numeric: Names = None,
+        decimal: str | None = None,
+        date_order: str | None = None,
         related: Mapping[str, Any] | None = None,
         model: str | None = None,
         effort: str | None = None,
@@ -76,6 +79,8 @@ class FeatureEngineer(TransformerMixin, BaseEstimator):
         self.text = text
         self.dates = dates
         self.numeric = numeric
+        self.decimal = decimal
+        self.date_order = date_order
         self.related = related
         self.model = model
         self.effort = effort
@@ -116,7 +121,7 @@ class FeatureEngineer(TransformerMixin, BaseEstimator):
 
     def _fit(self, table: pd.DataFrame, y: Any) -> tuple[pd.DataFrame, np.ndarray]:
         card, settings = self._card_and_settings()
-        labels = self._labels(table, y)
+        labels = self._labels(match_names(table, card.named_columns()), y)
         if (
             card.target is None
             and labels.name in table

@@ -21,7 +21,7 @@ from featurekiln.models.metrics import class_shares, in_own_units
 from featurekiln.recipe.storage import load_tree, save_tree
 from featurekiln.steps.aggregation.history import Newer
 from featurekiln.tables.card import link_columns
-from featurekiln.tables.names import free_name
+from featurekiln.tables.names import free_name, match_names
 from featurekiln.tables.schema import as_table
 from featurekiln.tables.target import Target
 
@@ -55,7 +55,8 @@ class Model:
 
     def timed(self, table: pd.DataFrame, as_of: Any) -> pd.DataFrame:
         """The table with `as_of` as its time column."""
-        table, time = as_table(table), self.features.context.time
+        time = self.features.context.time
+        table = match_names(as_table(table), self.carried)
         if as_of is None:
             return table
         if time is None or time in table:

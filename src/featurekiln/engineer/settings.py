@@ -48,6 +48,18 @@ class Settings(BaseModel):
     def is_automatic(self, stage: str) -> bool:
         return getattr(self, stage).auto
 
+    def named_columns(self) -> list[str]:
+        """The columns that hand-written steps read, apart from those that such a step names itself."""
+        steps = [step for stage in STAGES for step in self.hand_written(stage)]
+        made = {
+            name for step in steps for name in (getattr(step, "name", None), *(step.rename or {}).values())
+        }
+        listing = [step.columns for step in steps if isinstance(step.columns, str | list)]
+        read = [name for names in listing for name in ([names] if isinstance(names, str) else names)]
+        return [
+            name for name in (*read, *(n for step in steps for n in step.also_reads())) if name not in made
+        ]
+
     def hand_written(self, stage: str) -> list[Step]:
         with within(stage):
             return [make_step(declaration) for declaration in getattr(self, stage).steps]

@@ -10,11 +10,13 @@ import pandas as pd
 
 from featurekiln.engineer.dataset import Dataset, prepare
 from featurekiln.engineer.settings import Settings
-from featurekiln.errors import KilnError, listed, suggestion
+from featurekiln.errors import KilnError, suggestion
 from featurekiln.running.parameters import Source
 from featurekiln.running.partitions import sample
 from featurekiln.tables.card import Card
+from featurekiln.tables.names import match_names
 from featurekiln.tables.read import read_cells
+from featurekiln.tables.stacking import stacked
 
 
 def training_card(source: Source) -> Card:
@@ -37,21 +39,13 @@ def read_dataset(source: Source, settings: Settings) -> Dataset:
         notes.append(note)
         return table
 
-    table, target = read(card.table), str(card.target)
+    table, target = match_names(read(card.table), card.named_columns()), str(card.target)
     if target not in table:
         raise KilnError(f'the table has no target "{target}". {suggestion(target, table.columns)}')
     test: float | np.ndarray = settings.test_size
     if card.test is not None:
         n_training = len(table)
-        table = pd.concat([table, _test_rows(read(card.test), table, card)], ignore_index=True)
+        table = stacked(table, read(card.test), card)
         test = np.arange(len(table)) >= n_training
     dataset = prepare(table, table[target], card, settings, test)
     return replace(dataset, notes=(*filter(None, notes), *dataset.notes))
-
-
-def _test_rows(test: pd.DataFrame, table: pd.DataFrame, card: Card) -> pd.DataFrame:
-    if absent := [name for name in table if name not in test and name not in card.drop]:
-        raise KilnError(
-            f"the test table lacks {listed(absent)}. It needs the table's columns and its target."
-        )
-    return test[[name for name in table if name in test]]

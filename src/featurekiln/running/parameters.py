@@ -14,6 +14,7 @@ from featurekiln.errors import KilnError, explained, suggestion
 from featurekiln.evaluation.findings import Rerun
 from featurekiln.home import EXAMPLE
 from featurekiln.tables.card import Card, make_card, read_card
+from featurekiln.tables.read import file_and_sheet
 from featurekiln.tracking.names import flat
 
 _PATHS = ("data", "output", "settings", "table", "test")
@@ -31,7 +32,7 @@ class Source(BaseModel):
         if self.data is None and "table" in self.facts:
             return make_card(self.facts)
         data = self.data or EXAMPLE / "dataset.yml"
-        if not data.exists():
+        if not file_and_sheet(data)[0].exists():
             raise KilnError(f'there is no file "{data}". Check the path after data=.')
         if data.suffix.lower() in (".yml", ".yaml"):
             card = read_card(data, self.facts)

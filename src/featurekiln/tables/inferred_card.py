@@ -48,7 +48,7 @@ def _plain(facts: TableFacts) -> dict[str, Any]:
     """What the card says, with paths that hold wherever it is saved. A table in memory has no path."""
     plain = {}
     for key, value in facts:
-        if isinstance(value, pd.DataFrame) or value in (None, [], {}):
+        if isinstance(value, pd.DataFrame) or value == type(facts).model_fields[key].default:
             continue
         if key == "related":
             value = {name: _plain(part) for name, part in value.items()}

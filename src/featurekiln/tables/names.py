@@ -1,9 +1,12 @@
-"""Column names that LightGBM, XGBoost and spreadsheets all take as they are."""
+"""Column names: matching them as people type them, and making them safe for models and spreadsheets."""
 
 import keyword
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Container, Iterable
+
+import pandas as pd
 
 MAX_NAME_LENGTH = 120
 
@@ -37,3 +40,25 @@ def quoted(name: str) -> str:
     """The name as a formula spells it."""
     bare = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
     return name if bare else "`" + name.replace("`", "``") + "`"
+
+
+def folded(name: str) -> str:
+    """What is left of a name without letter case, and with spaces and underscores alike."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+
+
+def match_names(table: pd.DataFrame, wanted: Iterable[str]) -> pd.DataFrame:
+    """The table with " Unit Price" renamed to a wanted "unit_price", where no other column could be meant."""
+    wanted, present = dict.fromkeys(wanted), table.columns.tolist()
+    absent = wanted.keys() - present
+    if not absent:
+        return table
+    spare = defaultdict(list)
+    for name in present:
+        if name not in wanted:
+            spare[folded(name)].append(name)
+    renamed = {}
+    for name in wanted:
+        if name in absent and len(spare[folded(name)]) == 1:
+            renamed[spare[folded(name)].pop()] = name
+    return table.set_axis([renamed.get(name, name) for name in present], axis=1) if renamed else table

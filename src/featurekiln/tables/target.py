@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -9,12 +10,15 @@ import numpy as np
 import pandas as pd
 
 from featurekiln.errors import KilnError, listed, suggestion, within
-from featurekiln.tables.column_types import convert, infer_type
-from featurekiln.tables.frame import MISSING
+from featurekiln.tables.column_types import read_column
+from featurekiln.tables.frame import MISSING, Keys
+from featurekiln.tables.habits import NO_HABITS, Habits
 from featurekiln.tables.keys import Levels, key_text, keys_from
 
 Task = Literal["binary", "multiclass", "regression"]
 MAX_CLASSES = 1000
+_FEW_CLASSES = 20  # such as 1, 2, 3 and "4+"; many more numbers and a stray word are a spoilt quantity
+_NO_LABEL = frozenset({"?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,17 +68,36 @@ def logged(amounts: np.ndarray) -> np.ndarray:
 
 
 def read_target(
-    labels: pd.Series, task: Task | None = None, positive: object = None, logged: bool = False
+    labels: pd.Series,
+    task: Task | None = None,
+    positive: object = None,
+    logged: bool = False,
+    habits: Habits = NO_HABITS,
 ) -> Target:
     """Without `task`: two values are binary, more numbers are regression, anything else is multiclass."""
     with within(f'target "{labels.name}"' if labels.name is not None else "target"):
-        column_type = infer_type(labels, "number" if task == "regression" else None)
+        column_type, column = read_column(
+            labels.rename(None), "number" if task == "regression" else None, habits
+        )
         if column_type.kind != "number":
-            return _classes(labels, task, positive)
-        numbers = np.asarray(convert(labels, column_type))
+            keys = column if isinstance(column, Keys) else keys_from(labels)
+            if task is None and column_type.stray and len(keys.levels) > _FEW_CLASSES:
+                raise KilnError(f"{column_type.doubt}. Correct that cell, or set task=multiclass.")
+            return _classes(_without_gaps(keys), task, positive)
+        numbers = np.asarray(column)
         if task == "regression" or (task is None and _over_two_values(numbers)):
             return _regression(numbers, logged)
-        return _classes(labels.mask(np.isnan(numbers)), task, positive)
+        return _classes(keys_from(labels.mask(np.isnan(numbers))), task, positive)
+
+
+def _without_gaps(keys: Keys) -> Keys:
+    """A row labelled ? or NA has no label, unless NA stands among codes such as DE and APAC."""
+    others = [key for key in keys.levels if key not in _NO_LABEL]
+    are_codes = all(re.fullmatch("[A-Z]{2,5}", key) and key not in ("YES", "NO") for key in others)
+    gaps = _NO_LABEL - {"NA"} if are_codes else _NO_LABEL
+    if gaps.isdisjoint(keys.levels) or len(others) < 2:
+        return keys
+    return keys_from(keys.strings(), spell=lambda key: "" if key in gaps else str(key))
 
 
 def _over_two_values(numbers: np.ndarray) -> bool:
@@ -91,8 +114,7 @@ def _regression(numbers: np.ndarray, logged: bool) -> Target:
     return Target(np.log1p(numbers) if logged else numbers, "regression", logged=logged)
 
 
-def _classes(labels: pd.Series, task: Task | None, positive: object) -> Target:
-    keys = keys_from(labels)
+def _classes(keys: Keys, task: Task | None, positive: object) -> Target:
     classes = (
         sorted(_own_label(key) for key in keys.levels) if _all_alike(keys.levels) else sorted(keys.levels)
     )
@@ -134,6 +156,9 @@ def _positive_last(classes: list[Any], positive: str) -> list[Any]:
     keys = [key_text(label) for label in classes]
     if len(classes) > 2:
         raise KilnError(f"positive is for two classes, and there are {len(classes)}. Leave it out.")
-    if positive not in keys:
+    # On a command line, yes arrives as true.
+    alike = {"true": ("true", "yes", "1"), "false": ("false", "no", "0")}.get(positive, (positive.lower(),))
+    meant = [positive] if positive in keys else [key for key in keys if key.lower() in alike]
+    if len(meant) != 1:
         raise KilnError(f'positive is "{positive}", which is not a class. {suggestion(positive, keys)}')
-    return classes if keys[1] == positive else classes[::-1]
+    return classes if keys[1] == meant[0] else classes[::-1]

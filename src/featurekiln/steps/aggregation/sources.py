@@ -18,7 +18,7 @@ from featurekiln.steps.selector import Selector
 from featurekiln.tables.card import Card, RelatedCard, link_columns
 from featurekiln.tables.durations import duration
 from featurekiln.tables.frame import Frame, is_missing
-from featurekiln.tables.names import free_name
+from featurekiln.tables.names import free_name, match_names
 from featurekiln.tables.read import read_cells
 from featurekiln.tables.schema import Schema, as_table, infer_schema
 
@@ -87,6 +87,8 @@ def _first_key(frame: Frame, names: list[str]) -> str:
 def _read(
     name: str, part: RelatedCard, cells: pd.DataFrame, card: Card, ours: Ours, nested: bool = False
 ) -> Related:
+    # Our names too, or a target in other letter case would pass for an ordinary column.
+    cells = match_names(cells, [*part.named_columns(), *card.named_columns(), *ours.given])
     links = [link_columns(link) for link in part.by] or [{}]
     _check_facts(part, cells, links, ours)
     outcomes = _outcomes(part, cells, card, ours)
@@ -235,7 +237,7 @@ def _check_times(table: Related, ours: Ours) -> None:
     assert table.time is not None and ours.time is not None
     if len(table.clock().times) == 0:
         raise KilnError(f'no row has a time in "{table.time}". Choose another column as its `time`.')
-    if table.schema[table.time].zoned != ours.schema[ours.time].zoned:
+    if {table.schema[table.time].zoned, ours.schema[ours.time].zoned} == {True, False}:
         zoned, naive = (table.time, ours.time)[:: 1 if table.schema[table.time].zoned else -1]
         raise KilnError(
             f'"{zoned}" has a time zone and "{naive}" has none, so their times cannot be compared. '
