@@ -85,6 +85,7 @@ class RelatedCard(TableFacts):
     by: Annotated[list[Link], BeforeValidator(_as_list)] = []
     columns: Names = []
     steps: list[dict[str, Any]] = []
+    many: bool | None = None  # whether a table without times has several rows for a key
 
     def named_columns(self) -> list[str]:
         theirs = [name for link in self.by for name in link_columns(link).values()]
