@@ -8,9 +8,8 @@ import numpy as np
 
 from featurekiln.models.linear import solve
 from featurekiln.search.referee import Finding, Referee, for_trees
-from featurekiln.steps.creation.one_thread import one_thread
 from featurekiln.tables.frame import Column, Frame, Keys
-from featurekiln.threads import in_parallel
+from featurekiln.threads import in_parallel, one_thread
 
 CLIPPED_SHARE = 0.001  # at each end, as the automatic scaling will do
 _LEVELS = 30

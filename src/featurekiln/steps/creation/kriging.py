@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from featurekiln.steps.creation.one_thread import one_thread
+from featurekiln.threads import one_thread
 
 _BENDS = (-1.0, -0.4, 0.4, 1.0)
 _TREND_PENALTY = 1.0

@@ -12,7 +12,6 @@ from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit
 
 from featurekiln.steps.contract import Context, Feature, State, option, step
-from featurekiln.steps.creation.one_thread import one_thread
 from featurekiln.steps.creation.options import Positive, described
 from featurekiln.steps.creation.ranked import learn_quantiles, ranked_matrix
 from featurekiln.steps.creation.standardised import known
@@ -22,6 +21,7 @@ from featurekiln.tables.frame import KEY_KINDS, Frame
 from featurekiln.tables.keys import UNSEEN, learn_index, locate
 from featurekiln.tables.splits import SplitRule
 from featurekiln.tables.target import Target, logged
+from featurekiln.threads import one_thread
 
 MAX_FITTING_ROWS = 100_000
 _NEWTON_STEPS = 6
@@ -70,11 +70,14 @@ class LinearScore(TargetStep):
     pairs: tuple[tuple[str, str], ...] = option(
         (), "Columns that interact: the product of two numbers, or else the cross of their values."
     )
+    crosses: tuple[tuple[str, ...], ...] = option(
+        (), "Lists of one or more columns. Each combination of their values gets a weight, for numbers too."
+    )
     penalty: Positive = option(3.0, "The L2 penalty; more is smoother.")
-    link: Literal["identity", "log"] = option("identity", "`log` fits log(1 + target), for skewed amounts.")
+    link: Literal["identity", "log"] = option("identity", "`log` fits log(1 + target), for skewed amounts, and converts back.")
 
     def also_reads(self) -> list[str]:
-        return [name for pair in self.pairs for name in pair]
+        return [name for names in (*self.pairs, *self.crosses) for name in names]
 
     def fit_unit(self, frame: Frame, target: Target | None, rule: SplitRule, context: Context) -> Fitted:
         # The task picks the model. A fold's labels alone could pass for another task's.
@@ -82,10 +85,11 @@ class LinearScore(TargetStep):
         return TargetStep.fit_unit(unit, frame, target, rule, context)
 
     def learn(self, frame: Frame, context: Context) -> State:
-        numbers = [name for name in self.inputs() if frame.kind(name) == "number"]
+        sloped = dict.fromkeys([*self.names, *(name for pair in self.pairs for name in pair)])
+        numbers = [name for name in sloped if frame.kind(name) == "number"]
         products = [pair for pair in self.pairs if set(pair) <= set(numbers)]
         keys = [[name] for name in self.names if name not in numbers]
-        keys += [list(pair) for pair in self.pairs if pair not in products]
+        keys += [list(pair) for pair in self.pairs if pair not in products] + [list(by) for by in self.crosses]
         quantiles = learn_quantiles(frame, numbers)
         scores = ranked_matrix(quantiles, frame, numbers)
         shares = np.arange(1, self.knots + 1) / (self.knots + 1)
@@ -101,10 +105,11 @@ class LinearScore(TargetStep):
         }
 
     def features(self, state: State) -> list[Feature]:
-        shape = "pairwise" if self.pairs else "additive" if self.knots else "linear"
+        interactions = len(self.pairs) + sum(len(by) > 1 for by in self.crosses)
+        shape = "pairwise" if interactions else "additive" if self.knots else "linear"
         of = "log(1 + target)" if self.link == "log" else "the target"
         extras = [f", bent at {self.knots} knots"] * bool(self.knots)
-        extras += [f", with {len(self.pairs)} interactions"] * bool(self.pairs)
+        extras += [f", with {interactions} interactions"] * bool(interactions)
         formula = f"linear score for {of} on {described(self.inputs())}{''.join(extras)}"
         return self.per_class(f"{shape}_score_of_{'_'.join(self.inputs()[:3])}", formula)
 
@@ -137,7 +142,7 @@ class LinearScore(TargetStep):
         scores = intercept + design.numbers @ slopes
         for places in design.places.T:
             scores += by_level[places]
-        return scores
+        return np.expm1(scores) if self.link == "log" and self.task != "binary" else scores
 
 
 class _Problem:

@@ -1,3 +1,0 @@
-from featurekiln.threads import one_thread
-
-__all__ = ["one_thread"]
