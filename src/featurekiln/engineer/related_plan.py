@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 
-import os
 import pandas as pd
 
 from featurekiln.engineer.related_proposals import first_proposals, variants

@@ -13,7 +13,7 @@ from featurekiln.steps import Children, Latest, Lookup, Window
 from featurekiln.steps.aggregation.linked import ALL, Linked, as_link, microseconds
 from featurekiln.steps.aggregation.related import Pairs, Related
 from featurekiln.steps.aggregation.sources import has_children
-from featurekiln.steps.aggregation.statistics import STATISTICS
+from featurekiln.steps.aggregation.statistics import STATISTICS, TOTALS
 from featurekiln.steps.aggregation.summaries import commonest
 from featurekiln.tables.frame import KEY_KINDS, Frame
 from featurekiln.tables.keys import as_keys
@@ -103,15 +103,17 @@ def _of_events(table: Related, link: Pairs, draft: Draft) -> Iterator[Proposal]:
     windows, at = time_scales(table, link, draft.rows.frame, time), _place(table, link)
     if not windows:
         return
-    half_lives, longest = windows[1:-1] or windows, windows[-1:]
+    half_lives, longest = windows[-3:], windows[-1:]
     yield 0, Window([], stats=["count", "active_days"], windows=[*windows, ALL], **at)
     yield 0, Window([], stats=["since_last", "since_first", "mean_gap"], **at)
-    yield 0, Window([], stats=["decayed_count"], half_lives=half_lives, **at)
+    yield 0, Window([], stats=["count", "active_days"], per_day=True, **at)
+    yield 0, Window([], stats=["decayed_count"], half_lives=half_lives, per_day=True, **at)
     for place, name in enumerate(_copyable(table, link)):
         yield place, Latest([name], **at)
     for place, name in enumerate(_columns(table, link, "number")):
         yield place, Window([name], stats=["mean", "sum"], windows=[*windows, ALL], **at)
-        yield place + 2, Window([name], stats=["ewm", "decayed_sum"], half_lives=half_lives, **at)
+        yield place, Window([name], stats=["sum", "decayed_sum"], half_lives=half_lives, per_day=True, **at)
+        yield place + 2, Window([name], stats=["ewm"], half_lives=windows[:2], **at)
         yield place + 4, Window([name], stats=["min", "max", "std"], windows=[windows[0], *longest], **at)
     earlier = np.flatnonzero(table.times() < draft.rows.frame.array(time).max())
     for place, name in enumerate(_columns(table, link, *KEY_KINDS)):
@@ -141,9 +143,9 @@ def _window_variants(winner: Window, draft: Draft) -> Iterator[Window]:
         (stat,) = winner.stats
     elif window != ALL:
         yield from (replace(winner, windows=[length]) for length in _beside(window, -1, 1))
-    compare: Any = "ratio" if stat in _TOTALS else "difference"
+    compare: Any = "ratio" if stat in TOTALS else "difference"
     if stat in ("mean", "sum"):
-        yield replace(winner, stats=["median" if stat == "mean" else "max"])
+        yield replace(winner, stats=["median" if stat == "mean" else "max"], per_day=False)
     if window != ALL:
         yield from (replace(winner, over=length, compare=compare) for length in [*_beside(window, 3), ALL])
     if winner.link:
@@ -152,7 +154,6 @@ def _window_variants(winner: Window, draft: Draft) -> Iterator[Window]:
 
 
 _UNWEIGHTED: dict[str, Any] = {"ewm": "mean", "decayed_sum": "sum", "decayed_count": "count"}
-_TOTALS = ("count", "sum", "distinct", "active_days")
 
 
 def _beside(length: str, *steps: int) -> list[str]:

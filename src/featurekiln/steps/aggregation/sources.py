@@ -90,6 +90,7 @@ def _read(
     # Our names too, or a target in other letter case would pass for an ordinary column.
     cells = match_names(cells, [*part.named_columns(), *card.named_columns(), *ours.given])
     links = [link_columns(link) for link in part.by] or [{}]
+    cells = match_names(cells, [*part.named_columns(), *filter(None, [card.target, card.group, ours.time])])
     _check_facts(part, cells, links, ours)
     outcomes = _outcomes(part, cells, card, ours)
     if nested or part.time is None or (card.group and card.group not in cells):

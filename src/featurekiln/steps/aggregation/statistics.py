@@ -114,3 +114,5 @@ STATISTICS = {
     "decayed_sum": Statistic("sum of {of}" + _HALVING, Seen.decayed, varies="half_lives"),
     "decayed_count": Statistic("number of rows of {of}" + _HALVING, Seen.decayed, (), "half_lives"),
 }
+# These grow with the length of the history that they cover.
+TOTALS = ("count", "sum", "distinct", "active_days", "decayed_sum", "decayed_count")

@@ -9,10 +9,10 @@ from itertools import product
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
+from pydantic import BeforeValidator, Field
 
 from featurekiln.errors import KilnError, within
-from featurekiln.steps.aggregation.linked import ALL, Linked, Timed, listed_option, microseconds
+from featurekiln.steps.aggregation.linked import ALL, Linked, listed_option, microseconds
 from featurekiln.steps.aggregation.related import Pairs, Related
 from featurekiln.steps.aggregation.statistics import STATISTICS, Seen
 from featurekiln.steps.contract import Context, Feature, State, option, step
@@ -26,30 +26,12 @@ MAX_LEVELS = 5
 _SIGNS = {"==": "is", "!=": "not", ">=": "from", "<=": "to", ">": "over", "<": "under", "-": "minus"}
 
 
-def _length(text: str) -> str:
-    if microseconds(text) == 0:
-        raise KilnError("it must be longer than 0")
-    return text
-
-
 def _keys(given: Any) -> Any:
     return given if given is None else [key_text(level) for level in listed_option(given)]
 
 
 Listed = BeforeValidator(listed_option)
-Length = Annotated[str, AfterValidator(_length)]
 ChildStat = Literal["count", "sum", "mean", "std", "min", "max", "median", "distinct", "share"]
-TimeStat = Literal[
-    "last",
-    "lag",
-    "since_first",
-    "since_last",
-    "mean_gap",
-    "active_days",
-    "ewm",
-    "decayed_sum",
-    "decayed_count",
-]
 
 
 class Measure(NamedTuple):
@@ -197,120 +179,3 @@ class Children(Summary):
 
     def apply(self, state: State, frame: Frame, context: Context) -> Sequence[Column]:
         return [columns[0] for columns in self.compute(context.related[self.table], frame, self.link, [ALL])]
-
-
-@step("window")
-class Window(Timed, Summary):
-    """Summarises the rows of a [related table](related.md) that have the row's key, from the row's time
-    minus the window up to, but not including, the row's time. `by: []` takes the rows of all keys.
-    Lengths of time come out in days.
-
-    Missing and unseen: stats of a column leave its missing values out. An empty window has 0 for counts
-    and sums, and is missing in the rest. A row without its key or its time is missing in all.
-    """
-
-    examples = (
-        {"table": "visits", "by": [{"customer": "member"}], "columns": ["minutes"], "windows": ["7d", "90d"]},
-        {
-            "table": "visits",
-            "by": [{"customer": "member", "city": "town"}],
-            "columns": ["page"],
-            "stats": ["since_last", "distinct", "last"],
-            "where": "minutes > 2",
-        },
-        {
-            "table": "visits",
-            "by": [{"city": "town"}],
-            "stats": ["count"],
-            "windows": ["7d"],
-            "over": "all_keys",
-        },
-    )
-
-    stats: Annotated[list[Literal[ChildStat, TimeStat]], Listed, Field(min_length=1)] = option(  # type: ignore[assignment]
-        ("count", "mean"), f"Any of {', '.join(f'`{stat}`' for stat in STATISTICS)}."
-    )
-    windows: Annotated[list[Length], Listed, Field(min_length=1)] = option(
-        (ALL,), "Lengths such as `2h` and `28d`, or `all`."
-    )
-    lags: Annotated[list[PositiveInt], Listed, Field(min_length=1)] = option(
-        (2,), "Places from the end for `lag`; 1 is the last value."
-    )
-    half_lives: Annotated[list[Length], Listed] = option(
-        (), "For `ewm`, `decayed_sum` and `decayed_count`: the time in which an event's weight halves."
-    )
-    over: Literal["all_keys"] | Length | None = option(
-        None, "Compare each feature with the same in this longer window, or with that of `all_keys`."
-    )
-    compare: Literal["ratio", "difference"] = option("ratio", "How `over` compares the two.")
-
-    def check(self) -> None:
-        super().check()
-        weighted = [stat for stat in self.stats if STATISTICS[stat].varies == "half_lives"]
-        if weighted and (not self.half_lives or ALL in self.half_lives):
-            raise KilnError(f"{weighted[0]} needs a length of time. Add `half_lives`, such as [7d].")
-
-    def kinds(self) -> tuple[Kind, ...]:
-        kinds = super().kinds()
-        return kinds[:1] if self.over and self._copying() else kinds
-
-    def _copying(self) -> bool:
-        return bool({"last", "lag"} & set(self.stats))
-
-    def copies(self) -> list[str]:
-        return self.names if self._copying() else []
-
-    def parts(self, late: list[str]) -> list[Self]:
-        early = self.only([name for name in self.names if name not in late], of_rows=True)
-        return early + self.only([name for name in self.names if name in late], of_rows=False)
-
-    def units(self, table: Related, frame: Frame, context: Context) -> list[Self]:
-        units = super().units(table, frame, context)
-        if "share" not in self.stats or self.levels is not None:
-            return units
-        # Later events have no say in which levels get a column.
-        moments = frame.array(str(context.time))
-        earlier = np.flatnonzero(table.times() < np.fmax.reduce(moments))
-        return [part for unit in units for part in unit.with_levels(table, earlier)]
-
-    def singles(self) -> list[Self]:
-        windows = dict.fromkeys(self.windows)
-        return [replace(single, windows=[window]) for single in super().singles() for window in windows]
-
-    def _lengths(self) -> list[str]:
-        """The windows, and then the one that they are compared with."""
-        longer = [] if self.over in (None, "all_keys") else [str(self.over)]
-        return [*dict.fromkeys(self.windows), *longer]
-
-    def reach(self) -> int | None:
-        lengths = self._lengths()
-        return None if ALL in lengths else max(microseconds(length) or 0 for length in lengths)
-
-    def features(self, state: State) -> list[Feature]:
-        tag = words = ""
-        if self.over:
-            sign = "over" if self.compare == "ratio" else "minus"
-            other = "all keys" if self.over == "all_keys" else _in_words(self.over)
-            tag, words = f"_{sign}_{self.over}", f", {sign} the same for {other}"
-        return [
-            self.feature(
-                measure, f"{window}{tag}" if tag or window != ALL else "", f", {_in_words(window)}{words}"
-            )
-            for measure, window in product(self.measures(), dict.fromkeys(self.windows))
-        ]
-
-    def apply(self, state: State, frame: Frame, context: Context) -> Sequence[Column]:
-        table = context.related[self.table]
-        own: Any = self.compute(table, frame, self.link, self._lengths(), self.time)
-        if self.over is None:
-            return [column for columns in own for column in columns]
-        if self.over == "all_keys":
-            others: Any = self.compute(table, frame, {}, self._lengths(), self.time)
-        else:
-            own, others = [columns[:-1] for columns in own], [columns[-1:] for columns in own]
-        compare = np.divide if self.compare == "ratio" else np.subtract
-        return [column for pair in zip(own, others, strict=True) for column in compare(*pair)]
-
-
-def _in_words(window: str) -> str:
-    return "all earlier time" if window == ALL else f"last {duration_in_words(window)}"
