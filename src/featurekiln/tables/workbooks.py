@@ -40,14 +40,14 @@ def _typed(cells: pd.Series) -> pd.Series:
 def _named(book: CalamineWorkbook, sheet: str) -> Rows:
     for name in book.sheet_names:
         if folded(name) == folded(sheet):
-            return book.get_sheet_by_name(name).to_python()
+            return book.get_sheet_by_name(name, load_merged_cells=False).to_python()
     raise KilnError(f'it has no sheet "{sheet}". {suggestion(sheet, book.sheet_names)}')
 
 
 def _only_table(book: CalamineWorkbook, path: Path) -> Rows:
     """Hidden sheets and notes are passed over. Between real tables, only the user can choose."""
     sheets = [
-        book.get_sheet_by_name(sheet.name)
+        book.get_sheet_by_name(sheet.name, load_merged_cells=False)
         for sheet in book.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]
