@@ -14,6 +14,7 @@ from kedro.pipeline.node import Node
 from featurekiln.datasets.checkpoints import Checkpoint, bind
 from featurekiln.engineer.settings import STAGES
 from featurekiln.running.folder import OutputFolder
+from featurekiln.running.imports import importing
 from featurekiln.running.job import Job
 from featurekiln.running.progress import Progress
 
@@ -37,10 +38,10 @@ class RunHooks:
         self.progress = self.opened.enter_context(Progress(pipeline))
         self.record = None
         if TRACKED & {node.namespace for node in pipeline.nodes}:
-            # Imported here, because scoring has no use for MLflow's second and a half.
-            from featurekiln.running.record import recording
+            with importing():  # only here, because scoring has no use for MLflow
+                from featurekiln.running.record import recording
 
-            self.record = self.opened.enter_context(recording(self.job, pipeline))
+                self.record = self.opened.enter_context(recording(self.job, pipeline))
 
     def _redirect(self, pipeline: Pipeline, catalog: DataCatalog) -> None:
         """Outputs are written aside until the run ends, and nodes hand each other objects, uncopied."""

@@ -14,6 +14,7 @@ from kedro.runner import ParallelRunner
 
 from featurekiln.errors import KilnError, suggestion
 from featurekiln.home import project_root
+from featurekiln.running.imports import importing
 
 
 class Session(KedroSession):
@@ -23,7 +24,8 @@ class Session(KedroSession):
         super().__init__(session_id, project_path=project_path or project_root(), **options)
 
     def run(self, *args: Any, **options: Any) -> dict[str, Any]:
-        from featurekiln.hooks import RunHooks
+        with importing():
+            from featurekiln.hooks import RunHooks
 
         for name in options.get("pipeline_names") or ():
             if name not in pipelines:

@@ -100,7 +100,7 @@ class ChoiceDataset(Checkpoint):
         return vars(value) | {name: [_declared(plan.steps), plan.keep] for name, plan in plans.items()}
 
     def restored(self, tree: Tree) -> Choice:
-        plans = {name: Plan(_placed(tree[name][0]), tuple(tree[name][1])) for name in self._PLANS}
+        plans: Tree = {name: Plan(_placed(tree[name][0]), tuple(tree[name][1])) for name in self._PLANS}
         return Choice(**(tree | plans))
 
     def listing(self, tree: Tree) -> Any:

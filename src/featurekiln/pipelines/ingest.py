@@ -30,7 +30,7 @@ def write_card(dataset: Dataset) -> str:
 def _described(dataset: Dataset) -> list[str]:
     by_type: dict[str, list[str]] = {}
     for name, column in sorted(dataset.schema.items(), key=lambda item: bool(item[1].unused)):
-        kind = "not used" if column.unused else column.kind
+        kind: str = "not used" if column.unused else column.kind
         by_type.setdefault(kind, []).append(f"{name} ({column.unused})" if column.unused else name)
     lines = [
         f"Predicting {dataset.card.target} from {len(dataset.training):,} training rows, "

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 Work = Callable[[Any, pd.DataFrame], pd.DataFrame]
-_CONNECT_SECONDS = 5
+CONNECT_SECONDS = 5
 _WORKER_SECONDS = 120
 _REPORTS = 10
 
@@ -72,7 +72,7 @@ def _client(scoring: Scoring, n_partitions: int) -> Iterator[Client]:
         "scheduler_kwargs": {"dashboard": False},
         "silence_logs": logging.ERROR,
     }
-    options = {"address": scoring.scheduler, "timeout": _CONNECT_SECONDS} if scoring.scheduler else local
+    options = {"address": scoring.scheduler, "timeout": CONNECT_SECONDS} if scoring.scheduler else local
     try:
         client = Client(set_as_default=False, **options)
     except (OSError, ValueError) as error:

@@ -10,11 +10,13 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 from mlflow import MlflowClient, pyfunc
 from mlflow.entities import LoggedModelOutput
+from mlflow.exceptions import MlflowException
 from mlflow.models import Model as Manifest
 from mlflow.models import ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, Schema
 
 from featurekiln.engineer.model import Model, load
+from featurekiln.errors import KilnError
 from featurekiln.tracking.runs import Run
 
 NAME = "model"
@@ -25,7 +27,11 @@ class Served:
         self.model = model
 
     def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
-        predictions = self.model.predict(rows)
+        try:
+            predictions = self.model.predict(rows)
+        except KilnError as error:
+            # The server passes on the message of MLflow's own errors only.
+            raise MlflowException.invalid_parameter_value(str(error)) from None
         # MLflow would write a copied key's gaps as NaN, which is not JSON.
         gappy = predictions.columns[predictions.isna().any()]
         return predictions.astype(dict.fromkeys(gappy, object)).where(predictions.notna(), None)
