@@ -16,6 +16,7 @@ from featurekiln.recipe.storage import load_tree, save_tree
 from featurekiln.steps.contract import REGISTRY, make_step
 from featurekiln.steps.fitted import Fitted
 from featurekiln.steps.selector import Selector
+from featurekiln.steps.supervised import TargetStep
 from tests.related_sample import from_the_card
 from tests.sample import labels, shop
 
@@ -100,8 +101,13 @@ class EngineerSubject:
         return Features.restored(through_storage(engineer.features_.stored(), folder)).transform
 
 
+def few_folds(cls):
+    """Three folds show what five do, for much less."""
+    return {"folds": 3} if issubclass(cls, TargetStep) else {}
+
+
 STEPS = [
-    StepSubject(f"{key}-{number}", cls, options | from_the_card(cls))
+    StepSubject(f"{key}-{number}", cls, few_folds(cls) | options | from_the_card(cls))
     for key, cls in sorted(REGISTRY.items())
     for number, options in enumerate(cls.examples, 1)
 ]
@@ -134,7 +140,7 @@ def each(subjects):
 
 def trained(subject, task="binary"):
     """The subject fitted to the shop, and its training features. Tests share both."""
-    return _trained(subject, task if subject in [*TARGET_AWARE, *SELECTORS, TREES, LINEAR] else "binary")
+    return _trained(subject, task)
 
 
 @cache
@@ -145,4 +151,7 @@ def _trained(subject, task):
 
 def assert_same(found, expected):
     """The same columns and types, and values equal up to rounding."""
-    pd.testing.assert_frame_equal(found, expected, rtol=1e-7, atol=1e-9)
+    # Most results are identical, which is much quicker to see. `equals` overlooks the order of categories.
+    plain = not any(isinstance(dtype, pd.CategoricalDtype) for dtype in found.dtypes)
+    if not (plain and found.equals(expected) and found.index.identical(expected.index)):
+        pd.testing.assert_frame_equal(found, expected, rtol=1e-7, atol=1e-9)

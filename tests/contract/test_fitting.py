@@ -12,10 +12,12 @@ from featurekiln.steps.contract import Context
 from tests.contract.subjects import (
     AUTOMATIC,
     FIXED,
+    LINEAR,
     SELECTORS,
     STEPS,
     SUBJECTS,
     TARGET_AWARE,
+    TREES,
     assert_same,
     each,
     trained,
@@ -24,6 +26,11 @@ from tests.sample import labels, shop
 
 POOLS = ThreadpoolController()
 MAKERS = [subject for subject in SUBJECTS if subject not in SELECTORS]
+
+
+def hardest_task(subject):
+    """Multiclass, unless the task makes no difference or a second search would be needed."""
+    return "multiclass" if subject in [*TARGET_AWARE, *SELECTORS, TREES, LINEAR] else "binary"
 
 
 @each(FIXED)
@@ -63,7 +70,7 @@ def test_the_engineer_chooses_the_same_whatever_the_threads_the_index_and_the_co
 
 @each(SUBJECTS)
 def test_what_is_stored_gives_the_same_features(subject, tmp_path):
-    estimator, rows = trained(subject, "multiclass")[0], shop(40, seed=1)
+    estimator, rows = trained(subject, hardest_task(subject))[0], shop(40, seed=1)
     assert_same(subject.reopened(estimator, tmp_path)(rows), estimator.transform(rows))
     (arrays,) = set(tmp_path.iterdir()) - {tmp_path / "stored.json"}
     with np.load(arrays, allow_pickle=False) as stored:
@@ -82,8 +89,8 @@ def test_a_refit_on_other_rows_has_the_same_columns(subject):
     table = shop(60, seed=2).replace({"city": {"Lima": "Rome"}}).fillna({"age": 40, "city": "Oslo"})
     table["review"] = table["review"].str.replace("r", "l")
     table.loc[:5, ["price", "size"]] = None
-    estimator = trained(subject, "multiclass")[0]
-    y = labels(shop(60, seed=2), "multiclass").replace("mid", "other")
+    estimator = trained(subject, hardest_task(subject))[0]
+    y = labels(shop(60, seed=2), hardest_task(subject)).replace("mid", "other")
     assert list(subject.replayed(estimator, table, y)) == subject.made(estimator)
 
 

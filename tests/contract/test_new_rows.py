@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from featurekiln import KilnError
-from tests.contract.subjects import SUBJECTS, assert_same, each, trained
+from tests.contract.subjects import AUTOMATIC, ONE_OF_EACH, SUBJECTS, assert_same, each, trained
 from tests.sample import shop
 
-pytestmark = each(SUBJECTS)
+# Finding and reading the columns is the base class's work, whatever a step's options.
+READERS = [*ONE_OF_EACH, *AUTOMATIC]
 
 
 @cache
@@ -33,6 +34,7 @@ def expected(subject):
     return made(subject, new_rows())
 
 
+@each(SUBJECTS)
 def test_new_rows_have_the_columns_and_types_of_training(subject):
     estimator, training = trained(subject)
     assert list(estimator.transform(new_rows())) == list(training) == list(estimator.get_feature_names_out())
@@ -40,12 +42,14 @@ def test_new_rows_have_the_columns_and_types_of_training(subject):
     assert not np.isinf(expected(subject).select_dtypes("number").to_numpy(float)).any()
 
 
+@each(SUBJECTS)
 def test_the_batch_has_no_effect(subject):
     rows = new_rows()
     for batch in (slice(0, 0), slice(0, 1), slice(3, 4), slice(4, 5), slice(40, 41), slice(6, 25)):
         assert_same(made(subject, rows[batch]), expected(subject)[batch])
 
 
+@each(SUBJECTS)
 def test_row_order_and_index_have_no_effect(subject):
     picks = np.random.default_rng(0).integers(0, 41, 60)
     index = pd.Index([f"row {pick % 7}" for pick in picks], name="label")
@@ -53,11 +57,13 @@ def test_row_order_and_index_have_no_effect(subject):
     assert_same(found, expected(subject).iloc[picks].set_axis(index))
 
 
+@each(READERS)
 def test_columns_are_matched_by_name(subject):
     estimator, rows = trained(subject)[0], new_rows()
     assert_same(estimator.transform(rows.assign(extra=1).iloc[:, ::-1]), estimator.transform(rows))
 
 
+@each(READERS)
 def test_an_absent_column_is_named_or_not_needed(subject):
     estimator, rows, refused = trained(subject)[0], new_rows()[:2], 0
     for name in rows:
@@ -84,11 +90,13 @@ def in_other_dtypes():
     ]
 
 
+@each(SUBJECTS)
 def test_dtypes_have_no_effect(subject):
     for rows in in_other_dtypes():
         assert_same(made(subject, rows), expected(subject))
 
 
+@each(READERS)
 def test_a_column_with_nothing_in_it_is_missing_whatever_its_dtype(subject):
     blank, names = pd.concat([expected(subject)[40:]] * 3, ignore_index=True), list(shop())
     for nothing in (None, np.nan, pd.NA, pd.NaT):

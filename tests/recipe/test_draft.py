@@ -7,7 +7,18 @@ from featurekiln.errors import KilnError
 from featurekiln.recipe.draft import Draft
 from featurekiln.recipe.recipe import Recipe
 from featurekiln.recipe.storage import load_tree, save_tree
-from featurekiln.steps import Formula, GroupStats, OneHot, Pca, Power, Scale, TargetMean, Variance, ZScore
+from featurekiln.steps import (
+    Formula,
+    GroupStats,
+    OneHot,
+    Pca,
+    Power,
+    RowStats,
+    Scale,
+    TargetMean,
+    Variance,
+    ZScore,
+)
 from featurekiln.steps.contract import Context
 from tests.sample import labelled, labels, shop
 
@@ -110,3 +121,8 @@ def test_a_stored_recipe_gives_the_same_features_and_descriptions(tmp_path):
     opened = Recipe.restored(load_tree(tmp_path / "recipe.json"))
     assert new_features(opened).equals(new_features(recipe))
     assert opened.entries == recipe.entries
+
+
+def test_a_step_made_in_code_is_fitted_as_its_settings_would_be():
+    (placed,) = drafted(RowStats(["price", "age"], stats="mean")).recipe.steps()
+    assert placed.step.declaration()["stats"] == ["mean"]

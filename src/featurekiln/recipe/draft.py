@@ -88,7 +88,9 @@ class _Growth:
         self.changing: set[str] = set()
 
     def queue(self, placed: Placed) -> None:
-        step = placed.step
+        # In the form that settings and storage will give it, so that a replay computes the same.
+        with within(f"{placed.stage}: {placed.step.key}"):
+            step = placed.step.validated()
         named = isinstance(step.columns, list) and not isinstance(step, Selector)
         if not named or any(name not in self.frame or name in self.changing for name in step.inputs()):
             self._fit_waiting()

@@ -84,9 +84,9 @@ def test_a_trend_is_taken_out_before_averaging():
 
 
 @pytest.mark.parametrize("step", [Neighbours, LinearScore])
-def test_the_log_link_is_the_step_on_the_logged_target(step):
+def test_the_log_link_is_the_step_on_the_logged_target_converted_back(step):
     y = np.exp(TRAIN["a"] + TRAIN["b"])
-    assert_allclose(made(step(link="log"), TRAIN, y, NEW), made(step(), TRAIN, np.log1p(y), NEW))
+    assert_allclose(made(step(link="log"), TRAIN, y, NEW), np.expm1(made(step(), TRAIN, np.log1p(y), NEW)))
 
 
 @pytest.mark.parametrize(

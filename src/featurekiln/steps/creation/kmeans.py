@@ -33,7 +33,7 @@ class KMeans(TargetStep):
     examples = (
         {"columns": ["age", "balance"], "clusters": 3},
         {"columns": ["age", "balance"], "clusters": 3, "output": "distances"},
-        {"columns": ["price", "quantity"], "clusters": 3, "target_hint": 1.0, "output": "distances"},
+        {"columns": ["age", "balance"], "clusters": 4, "target_hint": 2.0, "output": "distances"},
     )
 
     clusters: Annotated[int, Field(ge=2, le=5000)] = option(8, "How many clusters.")
