@@ -185,6 +185,8 @@ def make_step(declaration: Mapping[str, Any] | Step) -> Step:
     """A checked step from its settings."""
     if isinstance(declaration, Step):
         return declaration.validated()
+    if not isinstance(declaration, Mapping):
+        raise KilnError(f"{declaration!r} is not a step. Write each as {{step: NAME}}, with its options.")
     options = dict(declaration)
     key = options.pop("step", None)
     if key is None:
