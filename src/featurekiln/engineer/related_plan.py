@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 
 import pandas as pd
 
-from featurekiln.engineer.related_proposals import first_proposals, variants
+from featurekiln.engineer.related_proposals import ages, first_proposals, variants
 from featurekiln.engineer.settings import Settings
 from featurekiln.recipe.draft import Draft
-from featurekiln.recipe.recipe import Placed
 from featurekiln.search.candidates import tracks_clock
 from featurekiln.search.contest import Contest, Trial
+from featurekiln.search.referee import FOLDS
+from featurekiln.steps import Formula
 from featurekiln.steps.aggregation.linked import Linked
 from featurekiln.tables.frame import Keys
 
@@ -34,33 +35,44 @@ BOUNDS = {"low": Bounds(120, 4, 16), "normal": Bounds(360, 10, 32), "high": Boun
 def plan_related(draft: Draft, settings: Settings) -> Draft:
     if not draft.context.related:
         return draft
-    contest = Contest(draft, STAGE, settings.model, settings.max_features)
-    bounds = BOUNDS[settings.effort]
+    contest, bounds = _contest(draft, settings), BOUNDS[settings.effort]
+    if not contest.referee.folds or contest.room <= 0:
+        return draft
     most = min(bounds.candidates, MAX_CELLS // len(draft.rows))
     names = _make(contest, first_proposals(draft), most * 3 // 4)
-    ranked = contest.ranked(names, bounds.block, afresh=True)
-    won = contest.take_best(Trial("features from related tables", ranked[:size]) for size in _sizes(ranked))
+    names += contest.make(ages(contest.draft, names))
+    won = _try(contest, "features from related tables", contest.ranked(names, bounds.block, afresh=True))
     log(contest, len(names), won)
     if won:
-        importance = contest.finding.importance
-        singles = _singles(contest.draft)
-        best = sorted(won, key=lambda name: -importance.get(name, 0))[: bounds.varied]
-        fresh = _make(contest, variants([singles[name] for name in best], draft), most // 4)
-        ranked = contest.ranked([*fresh, *(name for name in names if name not in won)], bounds.block // 2)
-        won = contest.take_best(
-            Trial("variants of the best related features", ranked[:size]) for size in _sizes(ranked)
+        importance, singles = contest.finding.importance, _singles(contest.draft)
+        best = sorted(singles.keys() & won, key=lambda name: (-importance.get(name, 0), name))
+        fresh = _make(contest, variants([singles[name] for name in best[: bounds.varied]]), most // 4)
+        others = [*fresh, *(name for name in names if name not in won)]
+        won = _try(
+            contest, "variants of the best related features", contest.ranked(others, bounds.block // 2)
         )
         log(contest, len(fresh), won)
     return _narrowed(draft, contest.draft)
 
 
+def _contest(draft: Draft, settings: Settings) -> Contest:
+    rule = draft.rows.rule
+    if not rule.folds(FOLDS, 0):
+        # Snapshots within one horizon have no earlier labels to learn from, but can still be compared.
+        rows = replace(draft.rows, rule=replace(rule, times=None))
+        draft = replace(draft, rows=rows, memo={})
+    return Contest(draft, STAGE, settings.model, settings.max_features)
+
+
+def _try(contest: Contest, label: str, ranked: list[str]) -> list[str]:
+    """Noisy labels are better served by the best few than by all."""
+    sizes = sorted({len(ranked), max(1, len(ranked) // 3)})
+    return contest.take_best(Trial(label, ranked[:size]) for size in sizes)
+
+
 def log(contest, n, won):
     if os.environ.get("RV"):
         print(n, round(contest.finding.losses.mean(), 4), won)
-
-
-def _sizes(ranked: Sequence[str]) -> list[int]:
-    return sorted({len(ranked), max(1, len(ranked) // 3)})
 
 
 def _make(contest: Contest, steps: Iterable[Linked], most: int) -> list[str]:
@@ -100,18 +112,23 @@ def _singles(draft: Draft) -> dict[str, Linked]:
 
 def _narrowed(start: Draft, tried: Draft) -> Draft:
     """Candidates are made many to a step, which is quick. Only the winners' work belongs in the recipe."""
-    singles, output = _singles(tried), tried.recipe.output
-    new = [name for name in tried.rows.frame if name not in start.rows.frame]
-    steps = [singles[name].named(name) for name in new if name in output]
-    kept = start.fit(Placed(STAGE, "automatic", step) for step in steps)
-    entries = tried.recipe.entries
-    lost = [
-        {"name": name, "reason": tried.reasons[name], **asdict(entries[name])}
-        | {"sources": list(entries[name].sources)}
-        for name in new
-        if name not in output
+    new = {name: entry for name, entry in tried.recipe.entries.items() if name not in start.rows.frame}
+    won, singles = [name for name in tried.recipe.output if name in new], _singles(tried)
+    formulas = [
+        placed.step
+        for placed in tried.recipe.keeping(won).steps()
+        if isinstance(placed.step, Formula) and placed.step.name in won
     ]
-    evidence = {**kept.evidence, "discarded": [*kept.evidence.get("discarded", []), *lost]}
-    return replace(kept, evidence=evidence).noting(
-        {name: tried.reasons[name] for name in new if name in output}
-    )
+    needed = {*won, *(name for formula in formulas for name in formula.inputs())}
+    steps = [singles[name].named(name) for name in new if name in needed and name in singles]
+    kept = start.add(STAGE, "automatic", [*steps, *formulas])
+    lost = [
+        {"name": name, "reason": tried.reasons[name], **asdict(entry), "sources": list(entry.sources)}
+        for name, entry in new.items()
+        if name not in needed
+    ]
+    return replace(
+        kept,
+        recipe=replace(kept.recipe, output=tried.recipe.output),
+        evidence={**kept.evidence, "discarded": [*kept.evidence.get("discarded", []), *lost]},
+    ).noting({name: tried.reasons[name] for name in won})

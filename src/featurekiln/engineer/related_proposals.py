@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from featurekiln.recipe.draft import Draft
-from featurekiln.steps import Children, Latest, Lookup, Window
+from featurekiln.steps import Children, Formula, Latest, Lookup, Window
 from featurekiln.steps.aggregation.linked import ALL, Linked, as_link, microseconds
 from featurekiln.steps.aggregation.related import Pairs, Related
 from featurekiln.steps.aggregation.sources import has_children
@@ -17,6 +17,7 @@ from featurekiln.steps.aggregation.statistics import STATISTICS, TOTALS
 from featurekiln.steps.aggregation.summaries import commonest
 from featurekiln.tables.frame import KEY_KINDS, Frame
 from featurekiln.tables.keys import as_keys
+from featurekiln.tables.names import free_name, quoted, safe_name
 
 # Each is about twice the last. From a week on they are whole weeks, so that the weekday has no effect.
 LADDER = [
@@ -125,16 +126,29 @@ def _of_events(table: Related, link: Pairs, draft: Draft) -> Iterator[Proposal]:
             yield 2 * place, Window([name], stats=["share"], levels=levels, windows=[*lengths, ALL], **at)
 
 
-def variants(winners: Sequence[Linked], draft: Draft) -> list[Linked]:
+def ages(draft: Draft, names: Sequence[str]) -> list[Formula]:
+    """A looked-up date says most as its distance from the row's time."""
+    time, dates = draft.context.time, [name for name in names if draft.rows.frame.kind(name) == "date"]
+    return [
+        Formula(
+            name=free_name(safe_name(f"days_since_{name}"), draft.rows.frame),
+            expression=f"{quoted(time)} - {quoted(name)}",
+        )
+        for name in dates
+        if time
+    ]
+
+
+def variants(winners: Sequence[Linked]) -> list[Linked]:
     """Near relations of single features, those of the best first."""
     steps: list[Linked] = []
     for winner in winners:
         if isinstance(winner, Window):
-            steps += _window_variants(winner, draft)
+            steps += _window_variants(winner)
     return steps
 
 
-def _window_variants(winner: Window, draft: Draft) -> Iterator[Window]:
+def _window_variants(winner: Window) -> Iterator[Window]:
     (stat,), (window,) = winner.stats, winner.windows
     if STATISTICS[stat].varies == "half_lives":
         yield from (replace(winner, half_lives=[length]) for length in _beside(winner.half_lives[0], -1, 1))

@@ -76,13 +76,11 @@ def _read(table: Related, source: Any) -> Related:
         return replace(table, cells=to_frame(as_table(source), table.schema), path=None, stamp=None)
     if not isinstance(source, str | Path):
         raise KilnError(f"it cannot be a {type(source).__name__}. Give a path or a pandas DataFrame.")
-    path = Path(source).resolve()
+    path = Path(source).expanduser().resolve()
     stamp = file_stamp(path)
     if table.cells is not None and (str(path), stamp) == (table.path, table.stamp):
         return table
-    return replace(
-        table, cells=to_frame(as_table(read_cells(path)), table.schema), path=str(path), stamp=stamp
-    )
+    return replace(table, cells=to_frame(read_cells(path), table.schema), path=str(path), stamp=stamp)
 
 
 def refuse_short_history(table: Related, moments: np.ndarray, late: bool, reach: int | None) -> None:

@@ -20,7 +20,7 @@ from featurekiln.tables.durations import duration
 from featurekiln.tables.frame import Frame, is_missing
 from featurekiln.tables.names import free_name, match_names
 from featurekiln.tables.read import read_cells
-from featurekiln.tables.schema import Schema, as_table, infer_schema
+from featurekiln.tables.schema import Schema, infer_schema
 
 # With this share of its keys repeated or less, a table is a look-up with duplicates, not a child table.
 _ACCIDENTAL_REPEATS = 0.1
@@ -41,7 +41,7 @@ def read_related(card: Card, ours: Ours, own_cells: pd.DataFrame) -> dict[str, R
     tables = {}
     for name, part in card.related.items():
         with within(f'related table "{name}"'):
-            cells = own_cells if part.table is None else as_table(read_cells(part.table))
+            cells = own_cells if part.table is None else read_cells(part.table)
             part = _own_history(part, card) if part.table is None else part
             tables[name] = _read(name, part, cells, card, replace(ours, given=tuple(own_cells)))
     return tables
@@ -98,7 +98,7 @@ def _read(
         cells, outcomes = cells.drop(columns=outcomes.columns), Outcomes()
     keys = [*(theirs for link in links for theirs in link.values()), *filter(None, [outcomes.group])]
     schema, frame = _typed(part, cells, keys, outcomes)
-    path = part.table.resolve() if isinstance(part.table, Path) else None
+    path = part.table.expanduser().resolve() if isinstance(part.table, Path) else None
     table = Related(
         name,
         schema,
@@ -167,14 +167,9 @@ def _typed(
     part: RelatedCard, cells: pd.DataFrame, keys: list[str], outcomes: Outcomes
 ) -> tuple[Schema, Frame]:
     facts = part.model_copy(update={"dates": [*part.dates, *filter(None, [outcomes.since])]})
-    if part.columns and not part.steps:
-        further = [
-            name for other in part.related.values() for link in other.by for name in link_columns(link)
-        ]
-        typed = [*facts.categorical, *facts.text, *facts.dates, *facts.numeric, *facts.drop]
-        named = {*part.columns, *keys, *further, *typed, part.time}
-        if named - {None} <= set(cells):
-            cells = cells[[name for name in cells if name in named]]
+    named = {*facts.named_columns(), *keys}
+    if part.columns and not part.steps and named <= set(cells):
+        cells = cells[[name for name in cells if name in named]]
     return infer_schema(cells, facts, keys)
 
 
@@ -185,7 +180,7 @@ def _with_lookups(table: Related, part: RelatedCard, card: Card) -> Related:
         with within(f'related table "{name}"'):
             if other.table is None:
                 raise KilnError("it does not say where it is. Add `table: FILE`.")
-            lookups[name] = _read(name, other, as_table(read_cells(other.table)), card, ours, nested=True)
+            lookups[name] = _read(name, other, read_cells(other.table), card, ours, nested=True)
         for link in lookups[name].links:
             names = {}
             for column in lookups[name].offered:
