@@ -59,7 +59,8 @@ def main() -> None:
     table = pd.read_parquet(options.folder / "data.parquet")
     labels, relevant = table.pop(meta["target"]), set(meta["relevant"])
 
-    print("| Boruta by | Relevant columns kept | Others kept | Seconds | CPU seconds |\n|---|---|---|---|---|")
+    print("| Boruta by | Relevant columns kept | Others kept | Seconds | CPU seconds |")
+    print("|---|---|---|---|---|")
     ours = measure("featurekiln", kept_by_step, table, labels, relevant)
     if not options.skip_borutapy:
         wall, cpu = measure("BorutaPy", kept_by_borutapy, table, labels, relevant) / ours

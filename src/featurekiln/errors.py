@@ -18,13 +18,13 @@ def listed(values: Iterable[object], most: int = 8) -> str:
     return ", ".join(quoted[:most]) + rest
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
+def suggestion(name: str, known: Iterable[str], most: int = 20) -> str:
     """A sentence that offers the closest known name, or else the first few."""
     by_lower = {option.lower(): option for option in known}
     close = get_close_matches(name.lower(), by_lower, n=1, cutoff=0.7)
     if close:
         return f'Did you mean "{by_lower[close[0]]}"?'
-    return f"Choose from {listed(by_lower.values(), 20)}." if by_lower else "There are none."
+    return f"Choose from {listed(by_lower.values(), most)}." if by_lower else "There are none."
 
 
 def explained(error: ValidationError, known: Iterable[str]) -> KilnError:

@@ -59,7 +59,7 @@ class StepSubject:
 
     def made(self, step):
         """The columns that `replayed` must give."""
-        return list(step.explain()["name"])
+        return [feature.name for fitted in step.fitted_ for feature in fitted.features]
 
     def reopened(self, step, folder):
         """A `transform` that has nothing but what was stored."""

@@ -94,15 +94,24 @@ def test_a_refit_on_other_rows_has_the_same_columns(subject):
     assert list(subject.replayed(estimator, table, y)) == subject.made(estimator)
 
 
-@each(STEPS)
+@each([subject for subject in STEPS if subject not in SELECTORS])
 def test_every_feature_explains_itself(subject):
     step = trained(subject)[0]
     explained = step.explain()
-    assert len(explained) > 0 or subject in SELECTORS
+    assert len(explained) > 0
     assert explained["name"].is_unique
     assert explained["formula"].is_unique
     for name, formula, sources in explained.itertuples(index=False):
         assert name.replace("_", "").isalnum() and formula and sources
+
+
+@each(SELECTORS)
+def test_a_selector_gives_a_reason_for_each_column_that_it_keeps_or_drops(subject):
+    step, features = trained(subject)
+    explained = step.explain().set_index("name")
+    assert sorted(explained.index) == sorted(step.fitted_[0].step.names)
+    assert explained["kept"].tolist() == [name in features for name in explained.index]
+    assert (explained["reason"] != "").all()
 
 
 @each(STEPS)

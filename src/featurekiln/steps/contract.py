@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from fnmatch import fnmatchcase
 from functools import cache
-from typing import Any, ClassVar, Literal, Self, TypeVar, cast, dataclass_transform, get_type_hints
+from typing import Any, ClassVar, Literal, Self, TypeVar, cast, dataclass_transform, get_args, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
@@ -192,12 +192,36 @@ def make_step(declaration: Mapping[str, Any] | Step) -> Step:
     if key is None:
         raise KilnError(f"{options} does not say which step it is. Add `step: NAME`.")
     if str(key) not in REGISTRY:
-        raise KilnError(f'there is no step "{key}". {suggestion(str(key), sorted(REGISTRY))}')
+        raise KilnError(f'there is no step "{key}". {_step_meant(str(key))}')
     with within(key):
         return _built(REGISTRY[key], options)
 
 
+def _step_meant(word: str) -> str:
+    """Many techniques, such as `minmax`, are an option of a wider step."""
+    for key, cls in sorted(REGISTRY.items()):
+        for name, hint in get_type_hints(cls).items():
+            if name in ("method", "coding", "strategy") and word in _choices(hint):
+                return f"Write {{step: {key}, {name}: {word}}}."
+    return suggestion(word, sorted(REGISTRY), most=len(REGISTRY))
+
+
+def _choices(hint: Any) -> list[Any]:
+    return [choice for part in get_args(hint) for choice in _choices(part)] or [hint]
+
+
+def _check_choice_of_columns(wanted: Mapping[str, Any]) -> None:
+    for name in wanted:
+        if name not in ("pattern", "type"):
+            raise KilnError(f'columns cannot be chosen by "{name}". Give names, a `pattern` or a `type`.')
+    if wanted.get("type", "number") not in get_args(Kind):
+        kind = str(wanted["type"])
+        raise KilnError(f'there is no column type "{kind}". {suggestion(kind, get_args(Kind))}')
+
+
 def _built(cls: type[AnyStep], options: dict[str, Any]) -> AnyStep:
+    if isinstance(options.get("columns"), Mapping):
+        _check_choice_of_columns(options["columns"])
     model = _options_model(cast(type, cls))
     try:
         built = cls(**dict(model.model_validate(options)))

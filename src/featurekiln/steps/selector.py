@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
 from featurekiln.steps.contract import Context, Feature, State, option
 from featurekiln.steps.fitted import Fitted
 from featurekiln.steps.transformer import Transformer
@@ -42,6 +45,17 @@ class Selector(Transformer):
 
     def fit_unit(self, frame: Frame, target: Target | None, rule: SplitRule, context: Context) -> Fitted:
         return Fitted(self, vars(self.judge(frame.select(sorted(self.names)), target, rule, context)))
+
+    def explain(self) -> pd.DataFrame:
+        """Each column that was judged, whether it was kept, and why."""
+        check_is_fitted(self, "fitted_")
+        rows = [
+            (name, outcome == "kept", reason)
+            for fitted in self.fitted_
+            for outcome in ("kept", "dropped")
+            for name, reason in fitted.state[outcome].items()
+        ]
+        return pd.DataFrame(rows, columns=["name", "kept", "reason"])
 
     def leaves(self, fitted: Fitted) -> list[str]:
         return list(fitted.state["dropped"])

@@ -28,8 +28,8 @@ class Frequency(Crossable, TableEncoder):
 
     measure: Literal["share", "count", "others"] = option(
         "share",
-        "`share` of the rows, their `count`, or the count of `others`: there a training row leaves itself out, "
-        "so that rare levels mean the same in training as in new rows, and an unseen level gets 0.",
+        "`share` of the rows, their `count`, or the count of `others`: there a training row leaves itself "
+        "out, so that rare levels mean the same in training as in new rows, and an unseen level gets 0.",
     )
 
     def learn(self, frame: Frame, context: Context) -> State:

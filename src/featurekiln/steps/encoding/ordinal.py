@@ -15,7 +15,7 @@ from featurekiln.tables.keys import Levels
 @step("ordinal")
 class Ordinal(Encoder):
     """Numbers the levels from 0 in sorted order (label encoding) or in a given order, or gives each the
-    number that a map names.
+    number that a map names. The order of a pandas category is not read: give it as `order`.
 
     Missing and unseen: both are missing. A training level that `order` or `map` lacks is an error.
     """
