@@ -23,12 +23,12 @@ def outcomes():
 
 
 def test_the_grid_has_each_cell_once_with_the_same_metrics(outcomes):
-    sets = ["raw", "up to creation", "all", "without formula", "without target"]
+    sets = ["raw", "to creation", "all", "no formula", "no target"]
     assert [outcome.cell.name for outcome in outcomes] == [
-        *(f"lightgbm, {name}" for name in sets),
-        "lightgbm, all, automatic",
-        "lightgbm, all, importance top_k=2 trees=10",
-        *(f"linear, {name}" for name in sets),
+        *(f"{name}, lightgbm" for name in sets),
+        "all, automatic, lightgbm",
+        "all, importance top_k=2 trees=10, lightgbm",
+        *(f"{name}, linear" for name in sets),
     ]
     assert results_table(outcomes).notna().all(axis=None)
 
@@ -38,9 +38,9 @@ def test_leaving_out_a_family_brings_back_what_it_replaced(outcomes, model):
     table = (
         results_table(outcomes).query(f"model == '{model}' and selector == 'none'").set_index("feature_set")
     )
-    assert table.loc["without target", "rmse"] == pytest.approx(table.loc["up to creation", "rmse"])
+    assert table.loc["no target", "rmse"] == pytest.approx(table.loc["to creation", "rmse"])
     assert table.loc["raw", "lift"] == 0
-    assert table.loc["all", "lift"] > table.loc["without formula", "lift"]
+    assert table.loc["all", "lift"] > table.loc["no formula", "lift"]
 
 
 def test_importance_has_its_spread_over_folds(outcomes):

@@ -73,8 +73,8 @@ def test_test_labels_touch_no_feature():
 
 def test_stages_lead_from_the_raw_score_to_the_engineered_one():
     evaluation = usual_run("regression").evaluation
-    first, created, last = evaluation.stages["scores"]
-    assert evaluation.stages["names"] == ["raw", "creation", "encoding and selection"]
+    first, created, _, last = evaluation.stages["scores"]
+    assert evaluation.stages["names"] == ["raw", "creation", "encoding", "selection"]
     assert (first, last) == (evaluation.metrics["raw"], evaluation.metrics["engineered"])
     assert created < first
 

@@ -42,7 +42,8 @@ class Cell:
 
     @property
     def name(self) -> str:
-        return ", ".join(value for value in self.params.values() if value != "none")
+        """What differs most comes first, since MLflow's table cuts names short."""
+        return ", ".join(part for part in (self.feature_set, self.selector, self.model) if part != "none")
 
 
 @dataclass(frozen=True, eq=False)

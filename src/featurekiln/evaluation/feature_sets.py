@@ -15,7 +15,10 @@ MAKING_STAGES = STAGES[:-1]
 
 
 class FoldFeatures:
-    """The drafts of a dataset's choosing rows, by name: `raw`, `up to search`, `all`, `without formula`."""
+    """The drafts of a dataset's choosing rows, by name: `raw`, `to search`, `all`, `no formula`.
+
+    The names are short because the parallel coordinates of MLflow show only ten letters.
+    """
 
     def __init__(self, dataset: Dataset, settings: Settings, only_raw: bool = False) -> None:
         self.dataset, self.settings = dataset, settings
@@ -26,7 +29,7 @@ class FoldFeatures:
             draft = run_stage(stage, draft, dataset, settings)
             if any(link.stage == stage and link.origin != "required" for link in draft.recipe.links):
                 self.active.append(stage)
-            self.drafts[f"up to {stage}"] = draft
+            self.drafts[f"to {stage}"] = draft
         self.drafts["all"] = draft
 
     @property
@@ -35,8 +38,8 @@ class FoldFeatures:
         return {recipe.entries[name].family for name in recipe.output if _is_made(self.drafts["all"], name)}
 
     def draft(self, name: str) -> Draft:
-        if name.startswith("without "):
-            return self._finished(_without(self.drafts["all"], name.removeprefix("without ")))
+        if name.startswith("no "):
+            return self._finished(_without(self.drafts["all"], name.removeprefix("no ")))
         return self.drafts[name] if name in ("raw", "all") else self._finished(self.drafts[name])
 
     def _finished(self, draft: Draft) -> Draft:
@@ -51,9 +54,9 @@ def set_names(wanted: FeatureSets, folds: list[FoldFeatures]) -> list[str]:
     """A stage or family counts if any fold has it. The last stage's set is `all`."""
     if wanted == "each_stage":
         stages = [stage for stage in MAKING_STAGES if any(stage in fold.active for fold in folds)]
-        return [*(f"up to {stage}" for stage in stages[:-1]), "all"]
+        return [*(f"to {stage}" for stage in stages[:-1]), "all"]
     if wanted == "without_each_family":
-        return [f"without {family}" for family in sorted(set().union(*(fold.families for fold in folds)))]
+        return [f"no {family}" for family in sorted(set().union(*(fold.families for fold in folds)))]
     return [wanted]
 
 

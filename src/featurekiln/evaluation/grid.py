@@ -17,7 +17,13 @@ SelectorSpec = str | dict[str, Any]
 # `automatic` is the selection stage as the settings have it.
 NOT_STEPS = ("none", "automatic")
 
-_one_or_more = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+
+@BeforeValidator
+def _one_or_more(value: Any) -> Any:
+    """Also as `--params` has lists: `experiments.models=lightgbm+linear`."""
+    if isinstance(value, str):
+        return value.split("+")
+    return value if isinstance(value, list) else [value]
 
 
 class Block(BaseModel):
@@ -39,15 +45,16 @@ class Grid(BaseModel):
 
 
 def make_grid(given: Mapping[str, Any]) -> Grid:
-    """A checked grid. A misspelt selector fails here, before any work."""
+    """A checked grid. A block's keys beside `grid` stand for all of it, which suits `--params`."""
+    if block := {key: given[key] for key in Block.model_fields if key in given}:
+        given = {key: given[key] for key in given if key not in block} | {"grid": [block]}
     with within("experiments"):
         try:
             grid = Grid.model_validate(given)
         except ValidationError as error:
             raise explained(error, [*Grid.model_fields, *Block.model_fields]) from None
-        for block in grid.grid:
-            for selector in block.selectors:
-                selector_steps(selector)
+        for selector in [selector for part in grid.grid for selector in part.selectors]:
+            selector_steps(selector)
     return grid
 
 

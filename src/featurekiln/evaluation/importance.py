@@ -83,7 +83,7 @@ def _effect(name: str, column: str, rows: Labelled, shap: np.ndarray) -> dict[st
     output, values = int(np.abs(shap).mean(axis=0).argmax()), rows.frame[column]
     return {
         "name": name,
-        "values": values.strings("(missing)").tolist() if isinstance(values, Keys) else values,
+        "values": values.strings("(missing or new)").tolist() if isinstance(values, Keys) else values,
         "shap": shap[:, output].copy(),
         "class": rows.target.class_keys[output] if rows.target.task == "multiclass" else None,
     }

@@ -145,13 +145,14 @@ def _by_stage(raw: Trial, engineered: Trial, metric: str, settings: Settings) ->
         names = [name for name, stage in made.items() if stage in stages[:count]]
         return tuple(_joined(base, full.frame.select(names)) for base, full in zip(*sides, strict=True))
 
-    between = [up_to(count) for count in range(1, len(stages))]
+    drops_raw = not set(raw.draft.recipe.output) <= set(recipe.output)
+    names = ["raw", *stages, *(["selection"] if drops_raw or not stages else [])]
+    between = [up_to(count) for count in range(1, len(names) - 1)]
     if between and len(sample) < len(raw.draft.rows):
         first, *middle, last = in_parallel(scored, [sides[0], *between, sides[1]], settings.n_jobs)
     else:
         first, last = (score(metric, raw.held_out.target, trial.predictions) for trial in (raw, engineered))
         middle = in_parallel(scored, between, settings.n_jobs)
-    names = ["raw", *stages[:-1], " and ".join([*stages[-1:], "selection"])]
     rows = len(sample) if between else len(raw.draft.rows)
     return {"names": names, "scores": [first, *middle, last], "rows": rows}
 

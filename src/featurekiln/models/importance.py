@@ -32,7 +32,10 @@ def gain_shares(learner: Learner, frame: Frame) -> np.ndarray:
 def shap_values(
     learner: Learner, rows: Labelled, seed: int, n_jobs: int, care: float = 1.0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A sample of the rows, and what each column adds to their scores, as rows x columns x outputs."""
+    """A sample of the rows, and what each column adds to their scores, as rows x columns x outputs.
+
+    Measured from the sample's own mean. Otherwise a date, which moves all later rows alike, would rank first.
+    """
     linear = "weights" in learner.state
     outputs = len(rows.target.classes) if learner.task == "multiclass" else 1
     most = min(1000, _SHAP_CELLS // (outputs * len(learner.columns) + 1))
@@ -47,6 +50,7 @@ def shap_values(
         # LightGBM adds up a forest's contributions, though it averages its scores.
         values = values / learner.booster.current_iteration()
     values = values.reshape(len(sample), outputs, -1)[:, :, :-1].transpose(0, 2, 1)
+    values = values - values.mean(axis=0)
     return sample, values * slopes(learner.state["priors"]) if "priors" in learner.state else values
 
 

@@ -30,7 +30,7 @@ def report_page(choice: Choice, dataset: Dataset, evaluation: Evaluation, findin
     pages.filters |= {"number": wording.number, "metric": wording.metric_name, "sentence": wording.sentence}
     card, metrics, evidence = dataset.card, evaluation.metrics, choice.evidence
     dictionary = feature_table(choice, evaluation.importance).to_dict("records")
-    effects = [effect for effect in evaluation.effects if effect["shap"].any()]
+    effects = [effect for effect in evaluation.effects if abs(effect["shap"]).max() > 1e-12]
     return pages.get_template("report.html").render(
         card=card,
         table=card.table.name if isinstance(card.table, Path) else None,
@@ -46,7 +46,7 @@ def report_page(choice: Choice, dataset: Dataset, evaluation: Evaluation, findin
             by: ranked(evaluation.importance, by)[:_GROUPED].to_dict("records") for by in ("source", "family")
         },
         swarms=plots.swarms(effects),
-        effects=[plots.effect_plot(effect) for effect in effects[:_EFFECTS]],
+        effects=list(filter(None, map(plots.effect_plot, effects)))[:_EFFECTS],
         thresholds=plots.threshold_plot(evaluation.thresholds) if evaluation.thresholds else None,
         boruta=plots.boruta_plot(evidence["boruta"]) if "boruta" in evidence else None,
         correlated=evidence["correlation"]["groups"] if "correlation" in evidence else None,

@@ -19,7 +19,9 @@ View = dict[str, Any]
 _SHADES = 5
 _MAX_DOTS = 400
 _MAX_LEVELS = 8
-_MAX_BORUTA_ROWS = 15
+_LEAST_LEVEL_ROWS = 5
+_STRONGEST = 5
+_CONTESTED = 6  # on each side of the shadow
 
 
 @dataclass(frozen=True)
@@ -94,12 +96,15 @@ def _swarm(effect: View, axis: Axis) -> dict[str, str]:
     return {name: _dots(x[names == name], y[names == name]) for name in sorted(set(names), reverse=True)}
 
 
-def effect_plot(effect: View) -> View:
+def effect_plot(effect: View) -> View | None:
     """SHAP against the feature's value, or for a category the mean of each of its commonest levels."""
     values, shap = effect["values"], effect["shap"]
     if not isinstance(values, np.ndarray):
         levels = pd.Series(shap).groupby(pd.Series(values)).agg(["size", "mean"])
-        means = levels.nlargest(_MAX_LEVELS, "size")["mean"].sort_values(ascending=False)
+        common = levels[levels["size"] >= _LEAST_LEVEL_ROWS].nlargest(_MAX_LEVELS, "size")
+        if len(common) < 2:
+            return None
+        means = common["mean"].sort_values(ascending=False)
         axis = Axis.around([0, *means])
         bars = [(level, mean, *sorted(axis.place([0, mean]))) for level, mean in means.items()]
         return effect | {"levels": bars, "zero": axis.place(0)}
@@ -127,13 +132,15 @@ def threshold_plot(curve: Mapping[str, np.ndarray]) -> View:
 
 
 def boruta_plot(evidence: Mapping[str, Any]) -> View:
-    """The spread over rounds of the columns closest to the shadows, and of the best shadow."""
+    """The spread over rounds of the best shadow, the columns closest to it, and the strongest."""
     shadow, pasts = evidence["shadow_max"], evidence["importance"]
     names = sorted(pasts, key=lambda name: (-np.median(pasts[name]), name))
     above = sum(np.median(pasts[name]) > np.median(shadow) for name in names)
-    start = int(np.clip(above - _MAX_BORUTA_ROWS * 2 // 3, 0, max(0, len(names) - _MAX_BORUTA_ROWS)))
-    shown = [(name, evidence["status"][name], pasts[name]) for name in names[start:][:_MAX_BORUTA_ROWS]]
-    shown.insert(above - start, ("best shuffled copy", "shadow", shadow))
+    winners = dict.fromkeys(names[:above][:_STRONGEST] + names[:above][-_CONTESTED:])
+    shown = [
+        (name, evidence["status"][name], pasts[name]) for name in [*winners, *names[above:][:_CONTESTED]]
+    ]
+    shown.insert(len(winners), ("best shuffled copy", "shadow", shadow))
     # On a square-root scale, or one strong column would hide the contest among the weak ones.
     spreads = [np.sqrt(np.quantile(past, [0.1, 0.5, 0.9])) for *_, past in shown]
     axis = Axis.around([0, *np.concatenate(spreads)])
@@ -142,7 +149,7 @@ def boruta_plot(evidence: Mapping[str, Any]) -> View:
         for (name, status, _), spread in zip(shown, spreads, strict=True)
     ]
     counts = pd.Series(evidence["status"]).value_counts().sort_index().to_dict()
-    return {"rows": rows, "bar": rows[above - start]["places"][1], "counts": counts, "total": len(names)}
+    return {"rows": rows, "bar": rows[len(winners)]["places"][1], "counts": counts, "total": len(names)}
 
 
 def _dots(x: np.ndarray, y: np.ndarray) -> str:
