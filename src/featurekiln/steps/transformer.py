@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from featurekiln.errors import KilnError, suggestion, within
 from featurekiln.steps.contract import Context, Step
 from featurekiln.steps.fitted import Fitted, settle
-from featurekiln.tables.column_types import convert, infer_type
+from featurekiln.tables.column_types import read_column
 from featurekiln.tables.durations import duration
 from featurekiln.tables.frame import Column, Frame, Kind
 from featurekiln.tables.keys import keys_from
@@ -108,8 +108,7 @@ class Transformer(Step, TransformerMixin, BaseEstimator):
             if len(table) == 0:
                 raise KilnError("there are no rows to learn from. Give at least one.")
             checked = self.validated()
-            schema = {name: infer_type(table[name], kind) for name, kind in checked._reads(table).items()}
-            frame = to_frame(table, schema)
+            schema, frame = _typed(table, checked._reads(table))
             target = (
                 _target(y, len(table), getattr(checked, "task", None)) if checked.needs_labels() else None
             )
@@ -139,9 +138,7 @@ class Transformer(Step, TransformerMixin, BaseEstimator):
         keys = replace(self, columns=named).key_columns()
         return kinds | dict.fromkeys(keys, "category")
 
-    def _remember(
-        self, table: pd.DataFrame, schema: dict[str, Any], units: list[Fitted], context: Context
-    ) -> None:
+    def _remember(self, table: pd.DataFrame, schema: Schema, units: list[Fitted], context: Context) -> None:
         read = {name for fitted in units for name in fitted.step.inputs()}
         made = [feature.name for fitted in units for feature in fitted.features]
         gone = {name for fitted in units for name in unit_of(fitted).leaves(fitted)} - set(made)
@@ -180,6 +177,13 @@ def aligned(values: Any, n_rows: int, what: str) -> pd.Series:
     return pd.Series(values).reset_index(drop=True)
 
 
+def _typed(table: pd.DataFrame, kinds: dict[str, Kind | None]) -> tuple[Schema, Frame]:
+    schema, columns = {}, {}
+    for name, kind in kinds.items():
+        schema[name], columns[name] = read_column(table[name], kind)
+    return schema, Frame(columns, len(table))
+
+
 def _target(y: Any, n_rows: int, task: Any) -> Target:
     if y is None:
         raise KilnError("this step needs labels. Pass y.")
@@ -192,5 +196,5 @@ def _target(y: Any, n_rows: int, task: Any) -> Target:
 def _rule(n_rows: int, groups: Any, times: Any, horizon: str) -> SplitRule:
     keys = None if groups is None else keys_from(aligned(groups, n_rows, "groups"))
     cells = None if times is None else aligned(times, n_rows, "times")
-    moments = None if cells is None else convert(cells, infer_type(cells, "date"))
+    moments = None if cells is None else read_column(cells, "date")[1]
     return split_rule(n_rows, keys, moments, duration(horizon))

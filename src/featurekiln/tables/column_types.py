@@ -158,7 +158,7 @@ def _read_typed(cells: pd.Series, known: ColumnType) -> Reading:
         values = numbers if known.kind == "number" else counted_dates(numbers)
     elif known.kind == "date":
         zoned = isinstance(cells.dtype, pd.DatetimeTZDtype)
-        moments = (cells.dt.tz_convert(None) if zoned else cells).to_numpy("datetime64[us]", copy=True)
+        moments = (cells.dt.tz_convert(None) if zoned else cells).to_numpy("datetime64[us]")
         return Reading(moments, facts={"zoned": None if np.isnat(moments).all() else zoned})
     else:
         values = np.full(len(cells), np.nan) if cells.isna().all() else None

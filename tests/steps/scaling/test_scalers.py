@@ -128,6 +128,11 @@ def test_unit_length_by_row_skips_gaps(norm):
     assert_allclose(UnitRows(norm=norm).fit_transform(table), expected)
 
 
+def test_huge_and_tiny_rows_get_unit_length_too():
+    table = pd.DataFrame(np.outer([1e200, 1, 1e-200], [3, -4]))
+    assert_allclose(UnitRows().fit_transform(table), [[0.6, -0.8]] * 3)
+
+
 @pytest.mark.parametrize("method", ["standard", "minmax", "robust"])
 def test_a_constant_is_only_shifted_and_huge_values_do_not_overflow(method):
     assert_allclose(made(Scale(method=method), [0.1] * 7, [0.1, 2.1]), [0, 2])

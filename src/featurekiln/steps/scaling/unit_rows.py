@@ -1,6 +1,6 @@
 """Scaling each row to length 1."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -11,7 +11,20 @@ from featurekiln.steps.transformer import Transformer
 from featurekiln.tables.frame import Column, Frame
 from featurekiln.tables.names import quoted
 
-_ORDERS = {"l1": 1, "l2": 2, "max": np.inf}
+
+def _euclidean(sizes: np.ndarray) -> np.ndarray:
+    lengths = np.sqrt(np.einsum("ij,ij->i", sizes, sizes))
+    # The squares of these may have overflowed or vanished. `hypot` is safe from that, but slow.
+    extreme = (lengths < 1e-140) | (lengths > 1e140)
+    lengths[extreme] = np.hypot.reduce(sizes[extreme], axis=1)
+    return lengths
+
+
+_LENGTHS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "l1": lambda sizes: sizes.sum(axis=1),
+    "l2": _euclidean,
+    "max": lambda sizes: sizes.max(axis=1),
+}
 
 
 @step("unit_rows")
@@ -38,9 +51,8 @@ class UnitRows(Transformer):
 
     def apply(self, state: State, frame: Frame, context: Context) -> Sequence[Column]:
         matrix = frame.matrix(self.names)
-        # Dividing by the largest value first keeps the squares from overflowing.
-        largest = np.fmax.reduce(np.abs(matrix), axis=1)
-        matrix /= np.where(largest > 0, largest, 1)[:, None]
-        lengths = np.linalg.norm(np.where(np.isnan(matrix), 0, matrix), _ORDERS[self.norm], axis=1)
-        matrix /= np.where(lengths > 0, lengths, 1)[:, None]
+        sizes = np.abs(matrix)
+        lengths = _LENGTHS[self.norm](np.fmax(sizes, 0, out=sizes))
+        lengths[lengths == 0] = 1
+        matrix /= lengths[:, None]
         return list(matrix.T)
