@@ -1,0 +1,277 @@
+"""Related tables from the card to a stored model: newer history, stale history and labels as history."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from featurekiln import FeatureEngineer, KilnError, load
+from featurekiln.engineer.confirmation import choose
+from featurekiln.engineer.dataset import prepare
+from featurekiln.engineer.model import fit_model
+from featurekiln.engineer.settings import STAGES, make_settings
+from featurekiln.steps.aggregation import timeline
+from featurekiln.tables.card import make_card
+from tests.related.reference import DAY, START
+
+FACTS = {"time": "moment", "horizon": "7d"}
+SPEND = {"step": "window", "table": "sales", "columns": ["amount"], "stats": ["sum"], "windows": ["14d"]}
+
+
+def sales(n_rows=3000, days=120):
+    rng = np.random.default_rng(0)
+    return pd.DataFrame(
+        {
+            "customer": rng.integers(0, 30, n_rows),
+            "sold": START + pd.to_timedelta(rng.integers(0, days * 24, n_rows), "h"),
+            "product": rng.choice(["tea", "jam", "rye"], n_rows),
+            "quantity": rng.integers(1, 5, n_rows),
+            "remark": "none",
+        }
+    )
+
+
+def products():
+    return pd.DataFrame({"product": ["tea", "jam", "rye"], "price": [4.0, 2.5, 3.0], "aisle": list("aab")})
+
+
+def rows(n_rows=200):
+    rng = np.random.default_rng(1)
+    return pd.DataFrame(
+        {
+            "customer": rng.integers(0, 30, n_rows),
+            "moment": START + DAY * rng.integers(20, 100, n_rows),
+            "y": rng.integers(0, 2, n_rows),
+        }
+    )
+
+
+def related(sold=None, priced=None):
+    amount = {"step": "formula", "name": "amount", "expression": "quantity * price"}
+    lookup = {"table": products() if priced is None else priced, "by": ["product"]}
+    table = sales() if sold is None else sold
+    facts = {"time": "sold", "by": ["customer"], "steps": [amount], "related": {"products": lookup}}
+    return {"sales": {"table": table, **facts}}
+
+
+def by_hand(*steps):
+    return {stage: {"auto": False} for stage in STAGES} | {"aggregation": {"auto": False, "steps": list(steps)}}
+
+
+def engineer(tables, *steps, **facts):
+    return FeatureEngineer(target="y", related=tables, settings=by_hand(*steps), n_jobs=1, **FACTS | facts)
+
+
+def model(tables, *steps):
+    card, settings = make_card({"target": "y", "related": tables, **FACTS}), make_settings(by_hand(*steps))
+    dataset = prepare(rows(), rows()["y"], card, settings)
+    return fit_model(choose(dataset, settings).plan, dataset, settings)
+
+
+def spend(table, sold, priced):
+    events = sold.merge(priced)
+    return [
+        events[(events["customer"] == who) & events["sold"].between(now - 14 * DAY, now, "left")]
+        .eval("quantity * price")
+        .sum()
+        for who, now in zip(table["customer"], table["moment"], strict=True)
+    ]
+
+
+def spent(fitted, table, **options):
+    return fitted.transform(table, **options)["amount_sum_14d_by_customer"].tolist()
+
+
+@pytest.fixture
+def files(tmp_path):
+    sales().to_csv(tmp_path / "sales.csv", index=False)
+    products().to_parquet(tmp_path / "products.parquet")
+    model(related(tmp_path / "sales.csv", tmp_path / "products.parquet"), SPEND).save(tmp_path / "model")
+    return tmp_path
+
+
+def test_further_lookups_and_row_wise_steps_come_before_the_window():
+    fitted, few = engineer(related(), SPEND).fit(rows()), rows(4)
+    assert spent(fitted, few) == spend(few, sales(), products())
+    assert spent(pickle.loads(pickle.dumps(fitted)), few) == spent(fitted, few)
+
+
+def test_newer_tables_serve_one_call_and_need_only_the_columns_in_use():
+    fitted, few = engineer(related(), SPEND).fit(rows()), rows(3)
+    sold, priced = sales(2000).drop(columns="remark"), products().assign(price=1.0).drop(columns="aisle")
+    assert spent(fitted, few, related={"sales": sold}) == spend(few, sold, products())
+    nested = {"sales": {"related": {"products": priced}}}
+    assert spent(fitted, few, related=nested) == spend(few, sales(), priced)
+    assert spent(fitted, few) == spend(few, sales(), products())
+    with pytest.raises(KilnError, match='no related table "sale". Did you mean "sales"'):
+        fitted.transform(few, related={"sale": sold})
+
+
+def test_a_stored_model_reads_its_files_again_when_they_change(files):
+    opened, few = load(files / "model"), rows(3)
+    assert spent(opened, few) == spend(few, sales(), products())
+    assert opened.history_ends() == {"sales": sales()["sold"].max()}
+    sales(days=150).to_csv(files / "sales.csv", index=False)
+    products().assign(price=9.0).to_parquet(files / "products.parquet")
+    assert spent(opened, few) == spend(few, sales(days=150), products().assign(price=9.0))
+    assert opened.history_ends() == {"sales": sales(days=150)["sold"].max()}
+
+
+def test_a_model_saved_with_its_history_needs_no_other_file(files):
+    before = load(files / "model").predict(rows())
+    load(files / "model").save(files / "served", with_history=True)
+    (files / "sales.csv").unlink()
+    served = load(files / "served")
+    pd.testing.assert_frame_equal(served.predict(rows()), before)
+    assert set(served.features.context.related["sales"].cells) == {"customer", "sold", "product", "quantity"}
+    with pytest.raises(KilnError, match="sales.csv.*is gone"):
+        load(files / "model").predict(rows())
+    pd.testing.assert_frame_equal(load(files / "model", related={"sales": sales()}).predict(rows()), before)
+
+
+def test_a_table_that_was_a_data_frame_must_be_given_again(tmp_path):
+    model(related(), SPEND).save(tmp_path)
+    with pytest.raises(KilnError, match="was a DataFrame in training"):
+        load(tmp_path).predict(rows())
+
+
+def test_history_that_ends_too_early_or_starts_too_late_is_refused_with_both_dates(files):
+    opened, untimed = load(files / "model"), rows(3).drop(columns="moment")
+    last = sales()["sold"].max()
+    soon = opened.predict(untimed, as_of=last + DAY)
+    pd.testing.assert_frame_equal(soon, opened.predict(untimed.assign(moment=last + DAY)))
+    with pytest.raises(KilnError, match=f"ends at {last}, but a row is to be predicted at 2024-09-01"):
+        opened.predict(untimed, as_of="2024-09-01")
+    newer = sales(days=160)
+    assert len(opened.predict(untimed, {"sales": newer[newer["sold"] > "2024-08-10"]}, "2024-09-01")) == 3
+    with pytest.raises(KilnError, match="starts at 2024-08-28.*look back to 2024-08-18"):
+        opened.predict(untimed, {"sales": newer[newer["sold"] > "2024-08-28"]}, "2024-09-01")
+    with pytest.raises(KilnError, match="has its own times"):
+        opened.predict(rows(3), as_of="2024-06-01")
+
+
+def test_many_steps_on_one_link_share_one_sort_and_one_search(monkeypatch):
+    steps = [SPEND | {"windows": [f"{days}d"]} for days in (1, 2, 3)] + [{"step": "latest", "columns": "amount"}]
+    fitted, built = engineer(related(), *steps).fit(rows()), []
+    for cls in (timeline.Timeline, timeline.Search):
+
+        def counted(self, *given, build=cls.__init__):
+            built.append(type(self).__name__)
+            build(self, *given)
+
+        monkeypatch.setattr(cls, "__init__", counted)
+    fitted.transform(rows())
+    assert sorted(built) == ["Search", "Search", "Timeline", "Timeline"]  # the products, and the sales
+    built.clear()
+    fitted.transform(rows(1))
+    assert built == ["Search"]
+
+
+LABELS = {"step": "window", "columns": ["y"], "stats": ["count", "sum"]}
+
+
+def usable_labels(table, horizon, usable=lambda row, other: True):
+    records = table.to_dict("records")
+    return [
+        sum(
+            other["y"]
+            for other in records
+            if other["customer"] == row["customer"] and usable(row, other)
+            if other["moment"] < row["moment"] and other["moment"] + horizon * DAY <= row["moment"]
+        )
+        for row in records
+    ]
+
+
+@pytest.mark.parametrize("horizon", [0, 7])
+@pytest.mark.parametrize("history", [{}, {"table": rows(), "time": "moment"}], ids=["implied", "given"])
+def test_a_label_counts_only_after_the_horizon_and_its_row_at_once(history, horizon):
+    fitted = engineer({"past": history | {"by": "customer"}}, LABELS, horizon=f"{horizon}d")
+    features = fitted.fit_transform(rows())
+    assert features["y_sum_by_customer"].tolist() == usable_labels(rows(), horizon)
+    assert features["past_count_by_customer"].tolist() == usable_labels(rows().assign(y=1), 0)
+    assert fitted.explain().query("target_aware")["name"].tolist() == ["y_sum_by_customer"]
+
+
+@pytest.mark.parametrize("way", ["formula", "dropped", "unnamed", "earlier time", "filter"])
+def test_a_label_in_disguise_waits_for_the_horizon_too(way):
+    table = rows().assign(z=rows()["y"], booked=rows()["moment"] - 30 * DAY)
+    past, step = {"table": table, "time": "moment", "by": "customer"}, LABELS | {"stats": "sum", "columns": "z"}
+    X, y, facts = table[["customer", "moment"]], table["y"], {}
+    if way == "formula":
+        past |= {"table": rows(), "steps": [{"step": "formula", "name": "z", "expression": "1 * y"}]}
+    elif way == "dropped":
+        X, facts = X.assign(z=y), {"drop": "z"}
+    elif way == "unnamed":
+        y = y.to_numpy()
+    elif way == "earlier time":
+        past, step = past | {"time": "booked"}, step | {"columns": "y"}
+    else:
+        step = {"step": "window", "stats": "count", "where": "y == 1"}
+    fitted = FeatureEngineer(related={"past": past}, settings=by_hand(step), n_jobs=1, **FACTS | facts)
+    assert fitted.fit_transform(X, y).filter(like="_by_").iloc[:, 0].tolist() == usable_labels(table, 7)
+
+
+def test_a_row_sees_no_label_of_its_own_group():
+    table = rows().assign(home=np.arange(200) % 12)
+    own = table["home"] == 3
+
+    def sums(table):
+        return engineer({"past": {"by": "customer"}}, LABELS, group="home").fit_transform(table)["y_sum_by_customer"]
+
+    before, after = sums(table), sums(table.assign(y=table["y"].mask(own, 1 - table["y"])))
+    assert after[own].equals(before[own]) and not after.equals(before)
+    assert usable_labels(table, 7, lambda row, other: row["home"] == other["home"] == 3) != [0] * 200
+
+
+def test_a_table_without_times_never_offers_the_target():
+    table = rows().drop_duplicates("customer").assign(size=lambda table: table["customer"] * 1.5)
+    features = engineer({"t": {"table": table, "by": "customer"}}, {"step": "lookup"}).fit_transform(rows())
+    assert "size_of_customer" in features and "y_of_customer" not in features
+
+
+TWICE = pd.concat([products(), products()[1:2]])
+ZONED = sales().assign(sold=lambda table: table["sold"].dt.tz_localize("UTC"))
+GROUPED = {"step": "group_stats", "columns": ["amount_sum_14d_by_customer"], "by": ["customer"]}
+
+
+@pytest.mark.parametrize(
+    ("tables", "steps", "facts", "message"),
+    [
+        (related(priced=TWICE), [], {}, '"products" has several rows for product "jam"'),
+        (related(sales().assign(customer="c1")), [], {}, 'no key matches.*customer "c1"'),
+        (related(), [SPEND | {"by": {"customer": "product"}}], {}, "no key matches"),
+        (related(), [], {"horizon": None}, "Add `horizon`"),
+        (related(), [], {"time": None, "horizon": None}, "Set `time`"),
+        (related(ZONED), [], {}, '"sold" has a time zone and "moment" has none'),
+        (related(sales()[:0]), [], {}, "it has no rows"),
+        (related(), [SPEND | {"columns": ["amont"]}], {}, 'Did you mean "amount"'),
+        (related(), [SPEND | {"columns": ["aisle"]}], {}, '"aisle" is of type category'),
+        (related(), [SPEND | {"stats": ["ewm"]}], {}, "Add `half_lives`"),
+        (related(), [SPEND | {"windows": ["0d"]}], {}, "longer than 0"),
+        (related(), [SPEND | {"related": {"sales": "other.csv"}}], {}, "Put its tables in the data card"),
+        (related(), [{"step": "lookup"}], {}, "Use latest or window"),
+        (related(), [SPEND, GROUPED], {}, "what happened after its time"),
+        ({"sales": related()["sales"] | {"steps": [{"step": "zscore"}]}}, [], {}, "learns from other rows"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(tables, steps, facts, message):
+    with pytest.raises(KilnError, match=message):
+        engineer(tables, *steps, **facts).fit(rows())
+
+
+def test_a_duplicate_in_a_newer_lookup_is_refused_too():
+    fitted = engineer(related(), SPEND).fit(rows())
+    with pytest.raises(KilnError, match='product "jam"'):
+        fitted.transform(rows(), related={"sales": {"related": {"products": TWICE}}})
+
+
+def test_the_steps_of_a_run_give_the_same_features_again():
+    steps = [SPEND | {"columns": ["aisle"], "stats": ["share", "count"]}, SPEND | {"over": "all"}]
+    first = engineer(related(), *steps)
+    features = first.fit_transform(rows())
+    again = FeatureEngineer(target="y", related=related(), settings=yaml.safe_load(yaml.safe_dump(first.steps_)), **FACTS)
+    pd.testing.assert_frame_equal(again.fit_transform(rows()), features)
+    assert "aisle_share_b_14d_by_customer" in features
