@@ -18,7 +18,7 @@ from featurekiln.recipe.storage import DamagedError, load_tree
 from featurekiln.running.ingestion import read_dataset, training_card
 from featurekiln.running.parameters import Source, merged
 from featurekiln.tables.card import Card, TableFacts
-from featurekiln.tables.read import file_and_sheet
+from featurekiln.tables.read import file_and_part
 from featurekiln.tracking.names import flat
 
 ORDER = ("ingest", *STAGES, "modeling")
@@ -120,7 +120,7 @@ def read_left(path: Path, stage: str) -> dict[str, Any]:
 def _files(facts: TableFacts) -> Iterator[Path]:
     for path in (facts.table, getattr(facts, "test", None)):
         if isinstance(path, Path):
-            path = file_and_sheet(path)[0]
+            path = file_and_part(path)[0]
             # A file that is not there gets its message from the reader.
             yield from filter(Path.is_file, sorted(path.rglob("*")) if path.is_dir() else [path])
     for part in facts.related.values():

@@ -14,7 +14,7 @@ from featurekiln.errors import KilnError, explained, suggestion
 from featurekiln.evaluation.findings import Rerun
 from featurekiln.home import EXAMPLE
 from featurekiln.tables.card import Card, make_card, read_card
-from featurekiln.tables.read import file_and_sheet
+from featurekiln.tables.read import file_and_part
 from featurekiln.tracking.names import flat
 
 _PATHS = ("data", "output", "settings", "table", "test")
@@ -32,7 +32,7 @@ class Source(BaseModel):
         if self.data is None and "table" in self.facts:
             return make_card(self.facts)
         data = self.data or EXAMPLE / "dataset.yml"
-        if not file_and_sheet(data)[0].exists():
+        if not file_and_part(data)[0].exists():
             raise KilnError(f'there is no file "{data}". Check the path after data=.')
         if data.suffix.lower() in (".yml", ".yaml"):
             card = read_card(data, self.facts)
@@ -99,7 +99,9 @@ def _with_lists(typed: Mapping[str, Any]) -> dict[str, Any]:
 def _anchored(given: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """With absolute paths, which mean the same to a later run from another folder."""
     paths = {
-        key: str((folder / Path(str(given[key])).expanduser()).resolve()) for key in _PATHS if given.get(key)
+        key: str((folder / Path(str(given[key])).expanduser()).resolve())
+        for key in _PATHS
+        if isinstance(given.get(key), str | int)
     }
     related = given.get("related")
     if isinstance(related, Mapping) and all(isinstance(part, Mapping) for part in related.values()):

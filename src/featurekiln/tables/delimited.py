@@ -41,7 +41,7 @@ def read_delimited(data: bytes) -> pd.DataFrame:
     below = [row for row in rows[place + 1 :] if "".join(row).strip()]
     if below and all(row[len(header) :] == [""] for row in below):
         header = [*header, ""]
-    table = tidied(header, _parsed(body, len(header), separator))
+    table = tidied(header, _parsed(body, len(header), separator, b'"' in data))
     table.attrs[SEPARATOR] = separator
     return table
 
@@ -83,7 +83,7 @@ def _unspaced(body: bytes, separator: str) -> bytes:
     return rewritten.getvalue().encode()
 
 
-def _parsed(body: memoryview, width: int, separator: str) -> pd.DataFrame:
+def _parsed(body: memoryview, width: int, separator: str, has_quotes: bool) -> pd.DataFrame:
     names = [str(place) for place in range(width)]
     if not bytes(body[:1000]).strip() and len(body) < 1000:
         return pd.DataFrame(columns=names, dtype="str")
@@ -101,7 +101,7 @@ def _parsed(body: memoryview, width: int, separator: str) -> pd.DataFrame:
             pa.BufferReader(pa.py_buffer(body)),
             arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES, use_threads=False),
             arrow_csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged
+                delimiter=separator, newlines_in_values=has_quotes, invalid_row_handler=on_ragged
             ),
             arrow_csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.large_string()),

@@ -16,6 +16,7 @@ CONSTANT, COUNTER = "constant", "a row counter"
 
 _LEAST_ROWS = 20  # in fewer, distinct values are no sign of anything
 _NEARLY_ALL = 0.9
+_SPREADSHEET_DAYS = (36_526, 49_310)  # the years 2000 to 2034
 _UNNAMED = re.compile(r"|unnamed \d+|column 1|level 0|index level 0")
 _COUNTER_NAMES = re.compile(r"(row ?)(id|no|nr|num|number|names?|index)?|index|idx|instant|id")
 _CODE_WORDS = {"code", "zip", "zipcode", "postcode", "nbr", "no", "nr", "key", "sku"}
@@ -35,6 +36,10 @@ def guessed(cells: pd.Series, column_type: ColumnType, column: Column) -> tuple[
     if column_type.kind != "number":
         return column_type, column
     known = column[~np.isnan(column)]
+    if _SPREADSHEET_DAYS[0] <= known.min() <= known.max() < _SPREADSHEET_DAYS[1]:
+        column_type = replace(
+            column_type, doubt="if these are a spreadsheet's day counts, list it under dates"
+        )
     if (known != np.floor(known)).any():
         return column_type, column
     words = _words(str(cells.name))
@@ -46,7 +51,7 @@ def guessed(cells: pd.Series, column_type: ColumnType, column: Column) -> tuple[
         as_codes, keys = read_column(cells, "category")
         assert isinstance(keys, Keys)
         return _identified(replace(as_codes, doubt="its name says that its numbers are codes"), keys)
-    return replace(column_type, doubt=_doubt(words, known)), column
+    return replace(column_type, doubt=_doubt(words, known) or column_type.doubt), column
 
 
 def _words(name: str) -> list[str]:

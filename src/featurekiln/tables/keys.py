@@ -19,6 +19,7 @@ from featurekiln.tables.frame import MISSING, Column, Keys, Kind
 UNSEEN = -2
 
 _WHOLE_NUMBER = re.compile(r"-?(0|[1-9]\d*)\.0+")
+_RESPELT = r"^$|^ | $|[^ -~]|\.0+$|^(?i:true|false)$"  # all that `key_text` might change
 _TRUTH = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 
 
@@ -41,12 +42,19 @@ def keys_from(
 ) -> Keys:
     """Keys from values of any dtype."""
     codes, distinct = pd.factorize(values)
+    if spell is key_text and len(distinct) > 1000 and _are_keys_already(distinct):
+        return Keys(codes.astype(np.int32), np.asarray(distinct, dtype=object), kind)
     places = {"": MISSING}
     merged = [places.setdefault(spell(value), len(places) - 1) for value in distinct.tolist()]
     levels = np.array(list(places)[1:], dtype=object)
     if len(levels) == len(distinct):
         return Keys(codes.astype(np.int32), levels, kind)
     return Keys(np.array([*merged, MISSING], dtype=np.int32).take(codes), levels, kind)
+
+
+def _are_keys_already(distinct: pd.Index | np.ndarray) -> bool:
+    """One pass in Arrow spares a million ids a call each."""
+    return isinstance(distinct.dtype, pd.StringDtype) and not pd.Index(distinct).str.contains(_RESPELT).any()
 
 
 def as_keys(column: Column) -> Keys:

@@ -49,7 +49,7 @@ def read_numbers(text: pl.Series, settle: Callable[[str], str]) -> Reading:
 
 def each_as_number(text: pl.Series) -> np.ndarray:
     """What each cell would be in a column of numbers, or NaN."""
-    digits = _undecorated(text.str.to_lowercase().replace({"true": "1", "false": "0"}))
+    digits = _undecorated(text.str.replace("(?i)^true$", "1").str.replace("(?i)^false$", "0"))
     point, comma = (digits.str.contains(_GRAMMARS[mark]).fill_null(False).to_numpy() for mark in ".,")
     values = np.where(point, _values(digits, "."), np.where(comma, _values(digits, ","), np.nan))
     return values / np.where(text.str.contains("%", literal=True).fill_null(False).to_numpy(), 100, 1)
@@ -111,5 +111,5 @@ def _strays(text: pl.Series, digits: pl.Series, mark: str) -> list[str]:
 
 
 def _values(digits: pl.Series, mark: str) -> np.ndarray:
-    bare = digits.str.replace_many({_OTHER_MARK[mark]: "", " ": "", "'": "", mark: "."})
+    bare = digits.str.replace_all(f"[{_OTHER_MARK[mark]} ']", "").str.replace(mark, ".", literal=True)
     return finite(bare.cast(pl.Float64, strict=False).to_numpy())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import zlib
 from pathlib import Path
 
@@ -28,24 +29,23 @@ _JSON = {".jsonl", ".ndjson", ".json"}
 _UNREAD = {".zip", ".bz2", ".xz", ".zst", ".7z", ".tar", ".pkl", ".pickle", ".feather", ".db", ".sqlite"}
 
 
-def file_and_sheet(source: str | Path) -> tuple[Path, str | None]:
-    """A workbook's sheet is named after its path, as in `sales.xlsx#2024`."""
-    name, _, sheet = str(source).rpartition("#")
-    if Path(name).suffix.lower() in _WORKBOOKS:
-        return Path(name).expanduser(), sheet
-    return Path(source).expanduser(), None
+def file_and_part(source: str | Path) -> tuple[Path, str | None]:
+    """A path may end in a workbook's sheet or a text's encoding: `sales.xlsx#2024`, `sales.csv#cp1250`."""
+    path = Path(source).expanduser()
+    named = re.fullmatch(r"(.+?\.\w+)#(.+)", path.name)
+    return (path.with_name(named[1]), named[2]) if named and not path.exists() else (path, None)
 
 
 def read_cells(source: str | Path | pd.DataFrame) -> pd.DataFrame:
     """The cells as the file has them: text stays text until the column types say otherwise."""
     if isinstance(source, pd.DataFrame):
         return as_table(source)
-    path, sheet = file_and_sheet(source)
+    path, part = file_and_part(source)
     if not path.exists():
         raise KilnError(f'there is no file "{path}". {_nearest(path)}')
     with within(f'"{path}"'):
         try:
-            return as_table(_read(path, sheet))
+            return as_table(_read(path, part))
         except (OSError, EOFError, zlib.error, pa.ArrowException, CalamineError) as error:
             raise KilnError(
                 f"it cannot be read ({str(error).strip()}). "
@@ -58,15 +58,15 @@ def _nearest(path: Path) -> str:
     return hint if hint.endswith("?") else "Check the path."
 
 
-def _read(path: Path, sheet: str | None) -> pd.DataFrame:
+def _read(path: Path, part: str | None) -> pd.DataFrame:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if path.is_dir() or suffix in _PARQUET:
         return _read_parquet(path)
     if suffix in _WORKBOOKS:
-        return read_sheet(path, sheet)
+        return read_sheet(path, part)
     if suffix in _UNREAD:
         raise KilnError(f"{suffix} files are not read. Save the table as CSV, Parquet, Excel or JSON Lines.")
-    return (read_records if suffix in _JSON else read_delimited)(read_utf8(path))
+    return (read_records if suffix in _JSON else read_delimited)(read_utf8(path, part))
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:

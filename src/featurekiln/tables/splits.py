@@ -13,6 +13,8 @@ from featurekiln.tables.target import Target
 
 Fold = tuple[np.ndarray, np.ndarray]  # the rows to learn from, and the rows that they may inform
 
+TIME_STRETCHES = 40
+
 
 @dataclass(frozen=True, eq=False)
 class SplitRule:
@@ -79,6 +81,13 @@ class SplitRule:
             order = np.argsort(self._shuffled_units(seed), kind="stable")
             order = order[:most][self.groups[order[:most]] != self.groups[order[most]]]
         return np.sort(order[:most])
+
+    def clusters(self) -> np.ndarray | None:
+        """Numbers for the sets of rows whose errors go together: stretches of time, or else groups."""
+        if self.times is None:
+            return self.groups
+        stretches = np.searchsorted(np.sort(self.times), self.times) * TIME_STRETCHES // max(self.n_rows, 1)
+        return stretches if len(np.unique(stretches)) >= TIME_STRETCHES // 4 else self.groups
 
     def _shuffled_units(self, seed: int) -> np.ndarray:
         """For each row, the place of its group (or of itself) in a random order."""

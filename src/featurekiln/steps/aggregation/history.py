@@ -14,7 +14,7 @@ from featurekiln.errors import KilnError, suggestion, within
 from featurekiln.steps.aggregation.related import Related
 from featurekiln.steps.aggregation.statistics import DAY
 from featurekiln.tables.card import RelatedCard
-from featurekiln.tables.read import file_and_sheet, read_cells
+from featurekiln.tables.read import file_and_part, read_cells
 from featurekiln.tables.schema import as_table, to_frame
 
 # For each table's name: a path, a DataFrame, or a card entry with `table` and `related`.
@@ -26,7 +26,7 @@ _GRACE_SHARE, _MOST_GRACE = 0.02, 2 * DAY  # a log that was never silent may sti
 
 def file_stamp(path: Path) -> list[int] | None:
     """Changes whenever the file does."""
-    path = file_and_sheet(path)[0]
+    path = file_and_part(path)[0]
     if not path.exists():
         return None
     files = [part.stat() for part in (path, *path.rglob("*"))] if path.is_dir() else [path.stat()]

@@ -1,0 +1,160 @@
+"""The values of numbers and dates, and what happens where cells can be read in two ways."""
+
+import pandas as pd
+import pytest
+
+from featurekiln import KilnError, read_table
+from featurekiln.tables.read import read_cells
+from featurekiln.tables.schema import to_frame
+from tests.tables.samples import trained, values
+
+
+def read(*cells, **facts):
+    return values(trained({"x": cells}, **facts)[1]["x"])
+
+
+def later(training, batch):
+    return values(to_frame(pd.DataFrame({"x": batch}), trained({"x": training})[0])["x"])
+
+
+@pytest.fixture
+def cells(tmp_path):
+    def from_text(text, reader=read_cells):
+        (tmp_path / "t.csv").write_text(text)
+        return reader(tmp_path / "t.csv")
+
+    return from_text
+
+
+@pytest.mark.parametrize(
+    ("cell", "number"),
+    {
+        " 12 ": 12, "+.5": 0.5, "1.5E3": 1500, "1,5e3": 1500, "0,125": 0.125, "1,234.5": 1234.5,
+        "1.234,5": 1234.5, "1.234.567": 1234567, "12,34,567": 1234567, "1 234": 1234, "1,234": 1234,
+        "1.234": 1.234, "−3": -3, "3-": -3, "(3.5)": -3.5, "-$4": -4, "$-4": -4, "R$ 4,5": 4.5,
+        "4 EUR": 4, "12.5%": 0.125, "-50 %": -0.5, "１２": 12,
+    }.items(),
+)  # fmt: skip
+def test_numbers(cell, number):
+    assert read(cell, "7") == [number, 7]
+
+
+@pytest.mark.parametrize(
+    "cell", ["V57", "1,2,3", "1.2.10", "12 34", "10-20", "2²", "$", "3+", "1_000", "0x1F", "10:30", "٣"]
+)
+def test_what_only_resembles_a_number_is_a_level(cell):
+    assert read(cell, "7", "8") == [cell, "7", "8"]
+
+
+def test_two_currencies_are_not_one_quantity():
+    assert read("$1", "$2", "€3") == ["$1", "$2", "€3"]
+
+
+@pytest.mark.parametrize("marker", ["NA", "?", " ", "n/a", "NULL", "-", "#DIV/0!", "inf", "NaN", "1e999"])
+def test_markers_among_numbers_are_gaps(marker):
+    assert read("1.5", marker, "2") == [1.5, None, 2]
+
+
+def test_other_columns_settle_a_lone_thousands_point(cells):
+    table = cells("x;y\n2.850;1,5\n992;2,5\n")
+    assert values(trained(table)[1]["x"]) == [2850, 992]
+    assert values(to_frame(table, trained({"x": [1.5, 2.25]})[0])["x"]) == [2850, 992]
+
+
+@pytest.mark.parametrize(("text", "decimal"), [("x;y\n1,250;a\n", "comma"), ("x;y\n1.250;a\n", "point")])
+def test_with_no_sign_either_way_the_card_must_say(text, decimal, cells):
+    with pytest.raises(KilnError, match='column "x": "1.250" could be 1250 or .* set decimal'):
+        trained(cells(text))
+    schema, frame = trained(cells(text), decimal=decimal)
+    assert values(frame["x"]) == values(to_frame(cells(text, read_table), schema)["x"]) == [1.25]
+
+
+def test_a_batch_with_a_mark_that_training_never_saw_is_not_guessed_at(cells):
+    schema = trained(cells("x,y\n1.25,a\n2.5,b\n"))[0]
+    with pytest.raises(KilnError, match='"1,250" could be'):
+        to_frame(cells("x;y\n1,250;a\n"), schema)
+
+
+def test_a_list_in_another_column_does_not_move_the_decimal_point(cells):
+    schema = trained(cells('x,tags\n1.25,"1,2,3"\n2.5,4\n'))[0]
+    for reader in (read_cells, read_table):
+        frame = to_frame(cells('x,tags\n1.234,"1,2"\n', reader), {"x": schema["x"]})
+        assert values(frame["x"]) == [1.234]
+
+
+def test_percent_signs_in_a_later_batch():
+    assert later([0.1, 0.9], ["40%"]) == later(["10%", "90%"], [0.4]) == [0.4]
+    with pytest.raises(KilnError, match="has percent signs, and had none"):
+        later([10, 90], ["40%"])
+    with pytest.raises(KilnError, match="had percent signs in training"):
+        later(["10%", "90%"], [40])
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2024-01-31", "2024/1/31", "31/01/2024", "1/31/24", "31.01.2024", "31. 1. 2024", "31-Jan-24",
+        "31JAN2024", "January 31st, 2024", "Wed, 31 Jan 2024", "20240131T000000", "2024年1月31日",
+        "1/31/2024 12:00 AM", "2024-01-31T09:00:00+09:00", "2024-01-30 19:00:00 -0500",
+        "2024-01-31 00:00:00 UTC", "2024-01-31T00:00:00.000000001Z", "31.01.2024, 00:00",
+    ],
+)  # fmt: skip
+def test_dates(cell):
+    assert read(cell, "NA") == read(cell, "") == ["2024-01-31 00:00:00", None]
+
+
+def test_times_of_day_and_far_years():
+    assert read("1/31/2024 12:30 PM", "1/31/2024 6:05:09.25 pm", "9999-12-31", "1/13/55") == [
+        "2024-01-31 12:30:00",
+        "2024-01-31 18:05:09.250000",
+        "9999-12-31 00:00:00",
+        "1955-01-13 00:00:00",
+    ]
+
+
+@pytest.mark.parametrize("count", [20240101, 45292, "45292,0", 1704067200, 1704067200000, 2024])
+def test_numbers_that_the_card_calls_dates(count):
+    assert read(count, None, dates="x") == ["2024-01-01 00:00:00", None]
+
+
+def test_the_order_of_day_and_month_is_fixed_in_training(cells):
+    assert read("28/01/2023", "04/07/2024")[1] == "2024-07-04 00:00:00"
+    assert later(["28/01/2023"], ["04/07/2024"]) == ["2024-07-04 00:00:00"]
+    assert later(["01/28/2023"], ["04/07/2024"]) == ["2024-04-07 00:00:00"]
+    assert later(["28/01/2023"], ["2024-04-07"]) == ["2024-04-07 00:00:00"]
+    batch = cells("x,y\n04/07/2024,1\n", read_table)
+    assert values(to_frame(batch, trained({"x": ["28/01/2023"]})[0])["x"]) == ["2024-07-04 00:00:00"]
+
+
+def test_the_card_or_another_column_gives_the_order():
+    assert read("04/07/2024", date_order="month_first") == ["2024-04-07 00:00:00"]
+    assert values(trained({"x": ["04/07/2024"], "y": ["28/01/2023"]})[1]["x"]) == ["2024-07-04 00:00:00"]
+
+
+def test_one_instant_in_any_zone_is_the_same():
+    utc = pd.to_datetime(["2024-01-31 23:00"], utc=True)
+    tokyo = utc.tz_convert("Asia/Tokyo")
+    assert later(utc, tokyo) == later(utc, tokyo.astype(str)) == ["2024-01-31 23:00:00"]
+
+
+@pytest.mark.parametrize(
+    ("training", "batch", "message"),
+    [
+        (["04/07/2024"], [], "could have the day or the month first.*date_order"),
+        (["2024-01-31"], ["04/07/2024"], "could have the day or the month first"),
+        (["28/01/2023", "01/28/2023"], [], 'day first in "28/01/2023" and the month first in "01/28/2023"'),
+        (["28/01/2023"], ["01/28/2023"], "had the day first in training"),
+        (["2024-01-31 10:00Z", "2024-01-31 10:00"], [], "mixes times that have a zone"),
+        ([pd.Timestamp(0, tz="UTC"), pd.Timestamp(0)], [], "mixes times that have a zone"),
+        (["2024-01-31 10:00Z"], ["2024-01-31 10:00"], "had a zone in training"),
+        (["2024-01-31 10:00"], [pd.Timestamp(0, tz="UTC")], "had no zone in training"),
+        (["2024-01-31"], ["2024-02-30"], 'holds "2024-02-30", which is not a date'),
+        (["2024-01-31"], [12], 'holds "12", which is not a date'),
+        (["1.5", "2,5"], [], "mixes decimal points and decimal commas"),
+        ([1.5], ["about 2"], 'holds "about 2", which is not a number'),
+        ([1.5], [pd.Timestamp(0)], "which is not a number"),
+    ],
+)
+def test_what_cannot_be_read_surely_is_refused(training, batch, message):
+    with pytest.raises(KilnError, match=f'column "x".*{message}'):
+        later(training, batch)
