@@ -13,6 +13,7 @@ from featurekiln.engineer.settings import Settings
 from featurekiln.errors import KilnError, suggestion
 from featurekiln.running.parameters import Source
 from featurekiln.running.partitions import sample
+from featurekiln.steps.aggregation.sources import own_history
 from featurekiln.tables.card import Card
 from featurekiln.tables.names import match_names
 from featurekiln.tables.read import read_cells
@@ -42,6 +43,10 @@ def read_dataset(source: Source, settings: Settings) -> Dataset:
     table, target = match_names(read(card.table), card.named_columns()), str(card.target)
     if target not in table:
         raise KilnError(f'the table has no target "{target}". {suggestion(target, table.columns)}')
+    if any(notes):
+        # A table that is its own history needs all of it, or windows would hold less than at predict time.
+        whole = {name: own_history(part, card) for name, part in card.related.items() if part.table is None}
+        card = card.model_copy(update={"related": card.related | whole})
     test: float | np.ndarray = settings.test_size
     if card.test is not None:
         n_training = len(table)

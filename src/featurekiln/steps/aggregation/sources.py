@@ -42,12 +42,12 @@ def read_related(card: Card, ours: Ours, own_cells: pd.DataFrame) -> dict[str, R
     for name, part in card.related.items():
         with within(f'related table "{name}"'):
             cells = own_cells if part.table is None else read_cells(part.table)
-            part = _own_history(part, card) if part.table is None else part
+            part = own_history(part, card) if part.table is None else part
             tables[name] = _read(name, part, cells, card, replace(ours, given=tuple(own_cells)))
     return tables
 
 
-def _own_history(part: RelatedCard, card: Card) -> RelatedCard:
+def own_history(part: RelatedCard, card: Card) -> RelatedCard:
     if card.time is None:
         raise KilnError(
             "it has no `table`, so it is the rows' own history, and that needs their `time`. Add one."
