@@ -58,8 +58,8 @@ scaling:
   steps:
     # A few very late flights should not decide a weight.
     - {step: clip, columns: {pattern: "arr_delay_mean_*"}, quantiles: [0.01, 0.99]}
-    - {step: impute, columns: [seats], strategy: median}
-    - {step: scale, columns: [seats], method: robust}
+    - {step: impute, columns: [seats_of_tailnum], strategy: median}
+    - {step: scale, columns: [seats_of_tailnum], method: robust}
 
 # Each selector judges what the one before it kept. features.csv gives its reasons.
 selection:

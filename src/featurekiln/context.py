@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import shlex
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,7 +23,14 @@ if TYPE_CHECKING:
     from kedro.io import CatalogProtocol
 
 _SHIPPED_CONF = SHIPPED / "conf"
-_KEDROS_OWN_WARNING = ".*register_new_resolver"  # omegaconf 2.4 deprecates a call that Kedro makes
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Kedro makes calls that omegaconf and pydantic have deprecated, which no user can do anything about."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*(register_new_resolver|'model_fields' attribute)")
+        yield
 
 
 class ConfigLoader(OmegaConfigLoader):
@@ -33,8 +42,7 @@ class ConfigLoader(OmegaConfigLoader):
         if env and env not in self._envs:
             raise KilnError(f"there is no folder conf/{env} for --env. {suggestion(env, sorted(self._envs))}")
         self._env = env or "local"
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", _KEDROS_OWN_WARNING)
+        with _quietly():
             super().__init__(conf_source, **options)
 
     def __getitem__(self, key: str) -> dict[str, Any]:
@@ -42,10 +50,9 @@ class ConfigLoader(OmegaConfigLoader):
         self.base_env = str(own if any(own.glob(f"{key}*")) else _SHIPPED_CONF / "base")
         self.default_run_env = str(self._envs.get(self._env, self.base_env))
         try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", _KEDROS_OWN_WARNING)
+            with _quietly():
                 return super().__getitem__(key)
-        except (yaml.YAMLError, OmegaConfBaseException, ValueError) as error:
+        except (yaml.YAMLError, OmegaConfBaseException, AttributeError, TypeError, ValueError) as error:
             raise KilnError(f"cannot read the {key} in conf. {error}") from None
 
 
@@ -73,7 +80,8 @@ class Context(KedroContext):
         # `output` may come from conf or from --params, and no resolver of Kedro's sees both.
         loader = self.config_loader
         loader["globals"] = {**loader["globals"], "output": self.params["output"].as_posix()}
-        return super()._get_catalog(*args, **options)
+        with _quietly():
+            return super()._get_catalog(*args, **options)
 
     def _command(self) -> str:
         started = click.get_current_context(silent=True)

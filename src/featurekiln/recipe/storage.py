@@ -47,14 +47,14 @@ def save_tree(tree: Any, manifest: Path) -> None:
         pending.unlink(missing_ok=True)
         raise
     pending.replace(manifest)
-    drop_older_arrays(array_file)
+    drop_older_arrays(manifest)
 
 
-def drop_older_arrays(current: Path) -> None:
-    for older in set(current.parent.glob(f"{current.stem.rpartition('-')[0]}-{'?' * 12}{ARRAYS}")) - {
-        current
-    }:
-        older.unlink()
+def drop_older_arrays(manifest: Path) -> None:
+    """Those beside this manifest that it no longer names."""
+    for path in manifest.parent.glob(f"{manifest.stem}-{'[0-9a-f]' * 12}{ARRAYS}"):
+        if path.name.encode() not in manifest.read_bytes():
+            path.unlink()
 
 
 def load_tree(manifest: Path) -> Any:

@@ -68,9 +68,9 @@ class OutputFolder:
                 continue
             place.parent.mkdir(parents=True, exist_ok=True)
             moved.append(path.replace(place))
-        for path in moved:
-            if path.suffix == ARRAYS:
-                drop_older_arrays(path)
+        for folder in self.ready.glob("**/"):
+            for manifest in (self.root / folder.relative_to(self.ready)).glob("*.json"):
+                drop_older_arrays(manifest)
         shutil.rmtree(self.ready, ignore_errors=True)
         return moved
 

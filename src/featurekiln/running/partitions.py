@@ -15,6 +15,7 @@ import pyarrow.dataset as ds
 from featurekiln.errors import KilnError, listed, suggestion
 from featurekiln.tables.frame import MISSING
 from featurekiln.tables.keys import keys_from
+from featurekiln.tables.names import match_names
 
 MAX_PARTITION_ROWS = 200_000
 MAX_PARTITION_CELLS = 10_000_000
@@ -63,8 +64,7 @@ def sample(folder: Path, most: int, group: str | None, seed: int) -> tuple[pd.Da
     total = sum(part.n_rows for part in parts)
     if total <= most:
         return pa.concat_tables(part.arrow() for part in parts).to_pandas(), None
-    if group and group not in parts[0].schema.names:
-        raise KilnError(f'the table has no column "{group}". {suggestion(group, parts[0].schema.names)}')
+    group = group and _as_in_files(group, parts[0].schema.names)
     sizes = _lot_sizes(parts, group, seed)
     if group and sizes.max() * _LEAST_GROUPS > most:
         # Too few whole groups would fit. Each is thinned, and still stays on one side of every split.
@@ -77,6 +77,13 @@ def sample(folder: Path, most: int, group: str | None, seed: int) -> tuple[pd.Da
         f"{how} drawn at random from all files and times. Set max_rows for more."
     )
     return pa.concat_tables(kept).to_pandas(), note
+
+
+def _as_in_files(name: str, names: list[str]) -> str:
+    matched = list(match_names(pd.DataFrame(columns=names), [name]))
+    if name not in matched:
+        raise KilnError(f'the table has no column "{name}". {suggestion(name, names)}')
+    return names[matched.index(name)]
 
 
 def _in_lots(parts: list[Partition], group: str | None, seed: int) -> Iterator[tuple[Partition, np.ndarray]]:

@@ -6,6 +6,7 @@ import json
 from importlib.metadata import distribution
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from warnings import catch_warnings, filterwarnings
 
 import pandas as pd
 from mlflow import MlflowClient, pyfunc
@@ -61,7 +62,9 @@ def log_model(run: Run, model: Model) -> None:
         client.finalize_logged_model(logged.model_id, "READY")
         client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])
 
-    run.attempt(log)
+    with catch_warnings():
+        filterwarnings("ignore", ".*AnyType")  # that MLflow will not check such a column, which is the point
+        run.attempt(log)
 
 
 def _signature(model: Model) -> ModelSignature | None:

@@ -1,0 +1,70 @@
+import shutil
+from pathlib import Path
+
+import pandas as pd
+from pandas.testing import assert_frame_equal
+
+from featurekiln import load
+from featurekiln.home import EXAMPLE
+from tests.project.running import MODEL, PREDICTIONS, QUICK, coded_shop, only, refused, run
+
+PREDICT = only("predict")
+
+
+def test_predict_and_transform_need_only_the_model(trained):
+    shutil.copytree(MODEL, "kept/06_models/model")
+    shutil.rmtree("data")
+    rows = coded_shop(30, seed=2).drop(columns="y")
+    rows[rows.columns[::-1]].to_csv("new.csv", index=False)
+    said = run("data=new.csv,output=kept", only("predict,transform"))
+    assert 'Using the model for "y"' in said and "shop.csv" in said
+
+    model = load("kept/06_models/model")
+    assert_frame_equal(pd.read_parquet("kept/07_model_output/predictions.parquet"), model.predict(rows))
+    features = pd.read_parquet("kept/07_model_output/features.parquet")
+    assert features.pop("order").equals(rows["order"])
+    assert_frame_equal(features, model.transform(rows))
+
+
+def test_csv_takes_the_place_of_parquet_and_keeps_text_as_text(trained):
+    coded_shop(3).assign(note=["=1+1", "b", "c"]).drop(columns="order").to_csv("new.csv", index=False)
+    run("data=new.csv", PREDICT)
+    assert list(pd.read_parquet(PREDICTIONS)) == ["prediction", "probability_no", "probability_yes"]
+    run("data=new.csv,format=csv,id=note", PREDICT)
+    assert not PREDICTIONS.exists()
+    assert pd.read_csv(PREDICTIONS.with_suffix(".csv"))["note"].tolist() == ["'=1+1", "b", "c"]
+
+
+def test_no_rows_give_no_predictions(trained):
+    coded_shop(5)[:0].to_parquet("new.parquet")
+    run("data=new.parquet", PREDICT)
+    assert pd.read_parquet(PREDICTIONS).shape == (0, 4)
+
+
+def test_predict_reports_drift_and_unseen_levels(trained):
+    rows = coded_shop(200)
+    rows.assign(price=rows["price"] * 100, city="Quito").to_csv("new.csv", index=False)
+    said = run("data=new.csv", PREDICT)
+    assert "differ from the training rows in" in said and '"price"' in said and '"Quito"' in said
+
+
+def test_bad_rows_to_score_give_one_message(trained):
+    coded_shop(5).drop(columns="price").to_csv("new.csv", index=False)
+    assert 'lacks "price"' in refused("data=new.csv", PREDICT)
+    assert "data=new.csv" in refused("", PREDICT)
+    assert "there is no model" in refused("data=shop.csv,output=elsewhere", PREDICT)
+    assert not PREDICTIONS.exists()
+
+
+def test_a_card_gives_newer_history_and_as_of_a_time(with_history):
+    rows = pd.read_csv(EXAMPLE / "upcoming.csv").drop(columns="cutoff_time")[:20]
+    rows.to_csv("new.csv", index=False)
+    assert "ends at 2013-06-23" in refused("data=new.csv,as_of=2013-08-01T12:00", PREDICT)
+
+    flights = pd.read_parquet(EXAMPLE / "flights.parquet")
+    later = flights.assign(arrived_utc=flights["arrived_utc"] + pd.Timedelta(days=42))
+    later.to_parquet("later.parquet")
+    Path("card.yml").write_text("table: new.csv\nrelated: {arrivals: {table: later.parquet}}")
+    assert "ends at 2013-08-04" in run(f"data=card.yml,as_of=2013-08-01T12:00,{QUICK}", PREDICT)
+    expected = load(MODEL).predict(rows, related={"arrivals": later}, as_of="2013-08-01T12:00")
+    assert pd.read_parquet(PREDICTIONS)["probability_1"].equals(expected["probability_1"])

@@ -1,0 +1,134 @@
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.error import HTTPError, URLError
+from urllib.request import ProxyHandler, Request, build_opener
+
+import mlflow
+import pandas as pd
+import pytest
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+
+from featurekiln import KilnError, load
+from featurekiln.home import EXAMPLE
+from featurekiln.tables.card import Card
+from featurekiln.tracking.runs import Store, experiment_name
+from tests.project.running import MODEL, coded_shop, metrics, recorded
+
+_direct = build_opener(ProxyHandler({}))
+
+
+def logged_model(trained):
+    return f"runs:/{recorded(trained.folder / 'data')[0].info.run_id}/model"
+
+
+@contextmanager
+def served(model):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    command = f"-m mlflow models serve -m {model} --env-manager local -h 127.0.0.1 -p {port}".split()
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    server = subprocess.Popen(
+        [sys.executable, *command], env=os.environ | {"PATH": path}, start_new_session=True
+    )
+    try:
+        for _ in range(1200):
+            assert server.poll() is None
+            try:
+                _direct.open(f"http://127.0.0.1:{port}/ping").close()
+                break
+            except URLError:
+                time.sleep(0.2)
+        yield f"http://127.0.0.1:{port}/invocations"
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
+
+
+def ask(address, body, kind="application/json"):
+    with _direct.open(Request(address, body.encode(), {"Content-Type": kind})) as answer:
+        return pd.DataFrame(json.load(answer, parse_constant=pytest.fail)["predictions"])
+
+
+def as_json(rows, orient):
+    text = rows.assign(ordered=rows["ordered"].map(pd.Timestamp.isoformat))
+    cells = text.to_json(orient=orient, date_format="iso", double_precision=15)
+    return f'{{"dataframe_{orient}": {cells}}}'
+
+
+def test_a_run_is_recorded_with_its_settings_scores_and_files(trained, store):
+    [record], client = recorded(trained.folder / "data"), MlflowClient(store)
+    assert record.info.status == "FINISHED"
+    assert client.get_experiment(record.info.experiment_id).name == "shop"
+    params, scores = record.data.params, record.data.metrics
+    assert (params["target"], params["model"], params["search.auto"]) == ("y", "lightgbm", "False")
+    assert len(params["fingerprint"]) == 16
+    assert scores["engineered"] == metrics()["engineered"] and scores["importance.price"] > 0
+    assert scores["auc.raw"] == metrics()["all"]["auc"]["raw"]
+    files = {artifact.path for artifact in client.list_artifacts(record.info.run_id)}
+    assert {"report.html", "steps.yml", "dataset.yml", "importance.png", "importance.json"} <= files
+
+
+def test_nested_runs_take_any_names_and_end_as_their_blocks_do(store):
+    names = {"a(b)": 1, "a[b]": 2, "../up": 3, "价格 %": 4, "x" * 300: 5, "gap": float("nan"), "word": "no"}
+    with Store().run("nested", "parent") as parent:
+        with parent.child("good") as good:
+            good.log(params={"steps": {"long": "x" * 7000}}, metrics=names)
+        with pytest.raises(KilnError), parent.child("bad") as bad:
+            raise KilnError("bad input")
+    records = [MlflowClient(store).get_run(run.id) for run in (parent, good, bad)]
+    assert [record.info.status for record in records] == ["FINISHED", "FINISHED", "FAILED"]
+    assert sorted(records[1].data.metrics.values()) == [1, 2, 3, 4, 5]
+    assert records[1].data.tags["mlflow.parentRunId"] == parent.id and "steps.long" in records[1].data.params
+
+
+def test_experiments_are_named_after_the_data():
+    tables = {"sales.csv.gz": "sales", "flights/labels.parquet": "flights", "shop/train.csv": "shop"}
+    assert {table: experiment_name(Card(table=Path(table))) for table in tables} == tables
+
+
+def test_the_served_model_answers_as_predict_does(trained):
+    rows = coded_shop(60, seed=3).drop(columns="y")
+    rows["quantity"] = rows["quantity"].mask(rows.index % 7 == 0) + 0.7
+    rows["branch"] = rows["branch"].mask(rows.index == 1)
+    rows["order"] = rows["order"].mask(rows.index == 2)
+    model = load(MODEL)
+    zeros = rows[rows["branch"] == "007"]
+    assert not model.predict(zeros).equals(model.predict(zeros.assign(branch="7")))
+    nothing_known = rows[:1].assign(age=None, city=None, branch=None, shipped=None)
+
+    with served(logged_model(trained)) as address:
+        answers = [
+            (rows, ask(address, as_json(rows, "split"))),
+            (rows, ask(address, as_json(rows, "records"))),
+            (nothing_known, ask(address, as_json(nothing_known, "records"))),
+            (zeros, ask(address, zeros.to_csv(index=False), "text/csv")),
+        ]
+        with pytest.raises(HTTPError) as refusal:
+            ask(address, as_json(rows.drop(columns="price"), "split"))
+        with refusal.value as answer:
+            assert answer.code == 400 and 'lacks "price"' in json.load(answer)["message"]
+    for asked, answer in answers:
+        expected = model.predict(asked)
+        assert answer["prediction"].tolist() == expected["prediction"].tolist()
+        assert answer["probability_yes"].tolist() == pytest.approx(expected["probability_yes"].tolist())
+
+
+@pytest.mark.filterwarnings("ignore:.*AnyType")
+def test_the_logged_model_carries_its_history_and_refuses_rows_far_past_it(with_history, monkeypatch):
+    rows = pd.read_csv(EXAMPLE / "upcoming.csv")[:50]
+    expected = load(MODEL).predict(rows)["probability_1"]
+    monkeypatch.delattr("featurekiln.steps.aggregation.history.read_cells")
+    logged = mlflow.pyfunc.load_model(logged_model(with_history))
+    assert logged.predict(rows)["probability_1"].equals(expected)
+    with pytest.raises(MlflowException, match="ends at 2013-06-23"):
+        logged.predict(rows.assign(cutoff_time="2013-09-01 12:00:00"))
