@@ -27,6 +27,6 @@ def read_utf8(path: Path, encoding: str | None = None) -> bytes:
         raise KilnError(
             f"it is not text in {encoding or 'a known encoding'}. If it is text, {remedy}"
         ) from None
-    if used and not encoding and not used.lower().startswith("utf"):
+    if used and not encoding and not used.lower().startswith("utf") and not data.isascii():
         log.warning(f'"{path.name}" is not Unicode, and is read as Western European. If it is not, {remedy}')
     return data.replace(b"\0", b"")
