@@ -23,8 +23,10 @@ lint: $(INSTALLED)
 mlflow: $(INSTALLED)
 	$(BIN)/mlflow ui --backend-store-uri $(or $(MLFLOW_TRACKING_URI),sqlite:///mlflow.db) --workers 1 $(ARGS)
 
+# Built and then served, because `kedro viz run` asks the package index for its own newest version.
 viz: $(INSTALLED)
-	$(BIN)/kedro viz run $(ARGS)
+	$(BIN)/kedro viz build --include-previews
+	$(BIN)/python -m http.server 4141 --bind 127.0.0.1 --directory build
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
