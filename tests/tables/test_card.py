@@ -64,7 +64,7 @@ def test_a_bad_card_is_named_with_the_cause(card, text, message):
 
 def test_the_inferred_card_gives_the_same_types_when_passed_back(card, tmp_path):
     rows = np.arange(240)
-    odd = {name: rows % 7 for name in ("no", "1.10", "a: b # c", "two\nlines", "价格", "null", "zip")}
+    odd = dict.fromkeys(("no", "1.10", "a: b # c", "two\nlines", "价格", "null", "zip"), rows % 7)
     table = shop().assign(
         row=rows, one=1, order=[f"o{n}" for n in rows], store_id=rows % 5, y=rows % 2, **odd
     )

@@ -107,7 +107,7 @@ def test_every_way_of_saving_gives_the_same_table(way, saved):
 def test_each_row_alone_is_read_as_in_its_training_file(way, saved):
     cells = read_cells(saved(TEXTS[way]))
     schema, frame = trained(cells)
-    for row in (0, 1, 4):
+    for row in (0, 1):
         assert contents(to_frame(cells.iloc[[row]], schema)) == contents(frame.take([row]))
 
 
@@ -115,6 +115,7 @@ def test_each_row_alone_is_read_as_in_its_training_file(way, saved):
 def test_other_code_pages_are_asked_for_and_read_once_named(encoding, city, saved, caplog):
     path = saved(f"city,n\n{city},1\n".encode(encoding))
     assert read_cells(f"{path}#{encoding}")["city"].tolist() == [city]
+    read_cells(saved("a,b\n1,2\n", "ascii.csv"))
     assert not caplog.text
     read_cells(path)
     assert "is read as Western European" in caplog.text

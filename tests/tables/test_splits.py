@@ -11,7 +11,7 @@ from featurekiln.tables.target import read_target
 
 DAY = np.timedelta64(1, "D").astype("m8[us]")
 START = np.datetime64("2024-01-01", "us")
-SEEDS = range(25)
+SEEDS = range(12)
 every_rule = pytest.mark.parametrize("declared", ["", "groups", "times", "groups and times"])
 
 

@@ -105,6 +105,7 @@ class Card(TableFacts):
 
     @model_validator(mode="after")
     def _target_stands_alone(self) -> Self:
+        roles: dict[str, list[Any]]
         roles = {"id": self.id, "time": [self.time], "group": [self.group], "by": self.link_keys()}
         for role, names in roles.items():
             if self.target is not None and self.target in names:

@@ -74,7 +74,8 @@ def plain(cells: pd.Series) -> pd.Series:
         return cells
     if dtype.kind == "m":
         return cells.dt.total_seconds()
-    values = np.where(cells.isna(), None, cells.to_numpy(object))
+    values = cells.to_numpy(object, copy=True)
+    values[cells.isna()] = None
     return pd.Series(_of_one_type(values), name=cells.name)
 
 
@@ -94,7 +95,7 @@ def _of_one_type(values: np.ndarray) -> Any:
 def _numbers(values: list[Any]) -> Any:
     """Whole numbers stay whole, because a float cannot hold a long id."""
     known = [value for value in values if value is not None]
-    if not known or not all(abs(value) < 1e300 and value == int(value) for value in known):
+    if not known or not all(float(value).is_integer() for value in known):
         return np.array(values, dtype=float)
     fits = all(abs(value) < 2**63 for value in known)
     return pd.array([None if v is None else int(v) for v in values], dtype="Int64" if fits else "str")
