@@ -13,7 +13,7 @@ from featurekiln.engineer.settings import STAGES, Settings
 from featurekiln.engineer.stages import chooses, run_stage, run_stages
 from featurekiln.errors import KilnError, suggestion
 from featurekiln.models.learner import fit_learner
-from featurekiln.models.metrics import constant_predictions, paired_gap, row_losses
+from featurekiln.models.metrics import constant_predictions, row_losses, sureness
 from featurekiln.recipe.draft import Draft
 from featurekiln.threads import in_parallel
 
@@ -47,7 +47,7 @@ def confirm(engineered: Draft, selected: Draft, dataset: Dataset, settings: Sett
     else:
         variants = _variants(engineered, selected, dataset, settings)
         rows, losses = _held_out_losses(variants, dataset, settings)
-        variant, verdict = _decide(losses, dataset.rows.rule.take(rows).groups)
+        variant, verdict = _decide(losses, dataset.rows.rule.take(rows).clusters())
         chosen = variants[variant]
     if not chosen.recipe.output and settings.selection.steps:
         raise KilnError("selection: no column is left. Loosen the selection steps.")
@@ -139,8 +139,7 @@ def _decide(losses: dict[str, np.ndarray], groups: np.ndarray | None) -> tuple[s
     best = min(("raw", "selected", "engineered"), key=lambda name: losses[name].mean())
 
     def behind(name: str, errors: float) -> bool:
-        gap, error = paired_gap(losses[name], losses[best], groups)
-        return gap > errors * error
+        return sureness(losses[name], losses[best], groups) > errors
 
     if not behind("raw", CLEARLY["raw"]) or not behind("constant", CLEARLY_ABOVE_CHANCE):
         return "raw", "automatic features did not clearly beat the raw columns on held-out rows"

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 
 from featurekiln.search.candidates import Material, Scope, tracks_clock
 from featurekiln.search.contest import Contest, Trial
-from featurekiln.steps import Bins, Cycles, DateParts, Splines, TextScore, TextStats, Tfidf
+from featurekiln.steps import Bins, Cycles, DateParts, Formula, Splines, TextScore, TextStats, Tfidf
 from featurekiln.steps.contract import Step
 from featurekiln.tables.keys import Levels
+from featurekiln.tables.names import quoted, safe_name
 
 _MOST_COLUMNS = 4  # of each kind
 _CURVED_COLUMNS = 16
@@ -24,6 +27,7 @@ def create_features(contest: Contest, scope: Scope) -> None:
     if texts := draft.columns("text"):
         _try_texts(contest, scope, _foremost(contest, texts))
     if dates := draft.columns("date"):
+        _try_date_differences(contest, _foremost(contest, dates))
         _try_dates(contest, _foremost(contest, dates))
     if messy and not scope.interpretable:
         _try_spellings(contest, _foremost(contest, [n for n in messy if n not in scope.encoded_by_hand]))
@@ -36,13 +40,23 @@ def _foremost(contest: Contest, names: list[str]) -> list[str]:
 
 
 def _try_texts(contest: Contest, scope: Scope, texts: list[str]) -> None:
-    steps: list[Step] = [] if scope.interpretable else [TextScore(texts, folds=8)]
+    steps: list[Step] = [] if scope.interpretable else [TextScore(texts)]
     plain = contest.make([*steps, TextStats(texts[:_MOST_COLUMNS], stats=("length", "exclamations"))])
     trials = [Trial("text features", plain, removed=texts)]
-    if not scope.interpretable:
-        topics = contest.make([Tfidf(texts[:_MOST_COLUMNS], components=_COMPONENTS, max_terms=3000)])
+    if scope.topics and not scope.interpretable:
+        topics = contest.make([Tfidf(texts[:_MOST_COLUMNS], components=scope.topics, max_terms=3000)])
         trials.append(Trial("text features", [*plain, *topics], removed=texts))
     contest.take_best(trials)
+
+
+def _try_date_differences(contest: Contest, dates: list[str]) -> None:
+    made = contest.make(
+        Formula(
+            name=safe_name(f"days_from_{first}_to_{last}"), expression=f"{quoted(last)} - {quoted(first)}"
+        )
+        for first, last in combinations(sorted(dates), 2)
+    )
+    contest.take_best([Trial("date differences", contest.ranked(made, 8))])
 
 
 def _try_dates(contest: Contest, dates: list[str]) -> None:

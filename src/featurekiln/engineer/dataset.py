@@ -27,6 +27,7 @@ TINY_ROWS = 150  # fewer training rows cannot tell a good feature from luck
 SMALL_ROWS = 5000  # fewer cannot spare confirmation rows, and repeat the choice in folds
 CONFIRMATION_SHARE = 0.25
 MAX_CHOOSING_ROWS = {"low": 20_000, "normal": 60_000, "high": 200_000}
+WIDE_COLUMNS = 100  # wider tables are searched on fewer rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +113,7 @@ def _outer_split(rows: Labelled, test: float | np.ndarray, settings: Settings) -
 
 def _inner_split(rows: Labelled, training: np.ndarray, settings: Settings) -> Fold:
     seed, most = settings.random_state + 1, MAX_CHOOSING_ROWS[settings.effort]
+    most = max(SMALL_ROWS, most * WIDE_COLUMNS // max(WIDE_COLUMNS, len(rows.frame.columns)))
     choosing, confirmation = training, training[:0]
     if len(training) >= SMALL_ROWS:
         parts = rows.rule.take(training).hold_out(CONFIRMATION_SHARE, seed, rows.target.take(training))

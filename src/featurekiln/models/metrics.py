@@ -65,6 +65,17 @@ def _regression_score(metric: str, truth: np.ndarray, predicted: np.ndarray) -> 
     return float(np.sqrt(squared))
 
 
+def sureness(losses: np.ndarray, other: np.ndarray, groups: np.ndarray | None = None) -> float:
+    """How many standard errors `losses` lies above `other`, with the few widest gaps pulled in.
+
+    A handful of extreme rows would otherwise hide a steady gain on all the rest.
+    """
+    gaps = losses - other
+    bound = np.quantile(np.abs(gaps), 0.995)
+    gap, error = paired_gap(gaps.clip(-bound, bound), np.zeros(len(gaps)), groups)
+    return gap / (error or np.inf)
+
+
 def paired_gap(
     losses: np.ndarray, other: np.ndarray, groups: np.ndarray | None = None
 ) -> tuple[float, float]:

@@ -28,16 +28,18 @@ class Scope:
     keys: int  # columns that are crossed
     survivors: int  # candidates of each family that are ranked
     block: int  # features that one trial adds
-    rounds: int
+    rounds: int  # of formulas, each on the winners of the last
+    neighbour_rows: int  # a longer table gets no neighbours, which cost a search for every row
+    topics: int = 0  # SVD components of each text
     interpretable: bool = False
     rows: int = 0  # that the chosen steps will be fitted on in the end
     encoded_by_hand: frozenset[str] = frozenset()
 
 
 EFFORTS = {
-    "low": Scope(numbers=8, keys=6, survivors=12, block=8, rounds=1),
-    "normal": Scope(numbers=14, keys=10, survivors=24, block=12, rounds=2),
-    "high": Scope(numbers=24, keys=16, survivors=60, block=16, rounds=4),
+    "low": Scope(numbers=8, keys=6, survivors=12, block=8, rounds=1, neighbour_rows=50_000),
+    "normal": Scope(numbers=14, keys=10, survivors=24, block=12, rounds=2, neighbour_rows=300_000),
+    "high": Scope(numbers=24, keys=16, survivors=60, block=16, rounds=4, neighbour_rows=2_000_000, topics=8),
 }
 
 
@@ -55,7 +57,6 @@ class Material:
     frame: Frame
     numbers: list[str]
     keys: list[str]
-    dates: list[str]
     importance: dict[str, float]
     count_measure: Literal["share", "others"]
 
@@ -68,8 +69,10 @@ class Material:
             return sorted(names, key=lambda name: -finding.importance.get(name, 0))
 
         numbers = [name for name in ranked("number") if not tracks_clock(draft, name)]
-        keys, dates = ranked(*KEY_KINDS), ranked("date")
-        return cls(draft.rows.frame, numbers, keys, dates, finding.importance, count_measure(draft))
+        return cls(draft.rows.frame, numbers, ranked(*KEY_KINDS), finding.importance, count_measure(draft))
+
+    def by_importance(self, names: Iterable[str]) -> list[str]:
+        return sorted(names, key=lambda name: -self.importance.get(name, 0))
 
 
 def count_measure(draft: Draft) -> Literal["share", "others"]:

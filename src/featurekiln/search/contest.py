@@ -13,6 +13,7 @@ from featurekiln.steps.contract import Step
 from featurekiln.tables.frame import Frame
 
 STANDARD_ERRORS = 1.0
+LEAST_GAIN = 0.004  # of the loss; less is not worth more columns
 MAX_JUDGED_COLUMNS = 120
 
 
@@ -91,7 +92,7 @@ class Contest:
             self._note(trial.added, f"tried among the {trial.label}, which did not help enough")
         trial, finding = min(zip(trials, findings, strict=True), key=lambda pair: pair[1].losses.mean())
         share, sureness = self.referee.lead(finding, before)
-        if sureness < errors:
+        if sureness < errors or share < LEAST_GAIN:
             return []
         gain = f"cut the cross-validated loss by {share:.1%}"
         self._note(trial.added, f"one of the {trial.label}, which {gain}")

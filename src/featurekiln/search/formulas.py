@@ -23,7 +23,6 @@ def row_wise(material: Material, scope: Scope, fresh: list[str] | None) -> Itera
     numbers = material.numbers[: scope.numbers]
     if fresh is None:
         pairs = list(combinations(numbers, 2))
-        yield from _date_differences(material.dates[: scope.keys])
         yield from _over_like_columns(material)
     else:
         winners = [name for name in material.numbers if name in fresh][: scope.numbers // 2]
@@ -47,12 +46,6 @@ def _arithmetic(left: str, right: str, spread_ratio: float) -> Iterator[Step]:
         }
     for word, expression in forms.items():
         yield Formula(name=safe_name(f"{left}_{word}_{right}"), expression=expression)
-
-
-def _date_differences(dates: list[str]) -> Iterator[Step]:
-    for earlier, later in combinations(sorted(dates), 2):
-        name = safe_name(f"days_from_{earlier}_to_{later}")
-        yield Formula(name=name, expression=f"{quoted(later)} - {quoted(earlier)}")
 
 
 def _over_like_columns(material: Material) -> Iterator[Step]:

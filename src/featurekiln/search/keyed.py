@@ -17,6 +17,7 @@ Key = tuple[str, ...]
 
 _MAX_DISTINCT_SHARE = 0.85  # beyond it, hardly a row shares its key
 _MAX_GROUPING_SHARE = 0.05  # a number with more distinct values is a measurement, not a group
+_LEAST_GROUP_ROWS = 10  # in smaller groups a training row sways its own statistic, which no new row does
 _TARGET_FOLDS = 10
 
 
@@ -64,6 +65,8 @@ class Crosses:
         rows = self.screen.rows
         for by in self.groupings:
             codes = self.codes[by,]
+            if np.quantile(np.bincount(codes)[codes], 0.1) < _LEAST_GROUP_ROWS:
+                continue
             for name in self.material.numbers[: self.scope.keys]:
                 if name != by:
                     for stat, values in _about_group(self.material.frame.array(name), codes, rows).items():

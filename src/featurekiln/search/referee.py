@@ -11,7 +11,7 @@ import numpy as np
 
 from featurekiln.models.boosting import parameters, tree_matrix
 from featurekiln.models.linear import linked
-from featurekiln.models.metrics import paired_gap, row_losses
+from featurekiln.models.metrics import row_losses, sureness
 from featurekiln.recipe.draft import Draft
 from featurekiln.tables.frame import Column, Frame, Keys
 from featurekiln.tables.keys import Levels
@@ -41,7 +41,7 @@ class Referee:
         self.folds = draft.rows.rule.folds(FOLDS, self.context.seed + 2)
         self.scored = np.concatenate([rest for _, rest in self.folds] or [np.arange(0)])
         self.truth = self.target.take(self.scored)
-        self.groups = draft.rows.rule.take(self.scored).groups
+        self.groups = draft.rows.rule.take(self.scored).clusters()
 
     def examine(self, frame: Frame) -> Finding:
         margins, importance = self._cross_validate(frame)
@@ -51,8 +51,8 @@ class Referee:
 
     def lead(self, new: Finding, old: Finding) -> tuple[float, float]:
         """The share of the old loss that the new columns remove, and that in standard errors."""
-        gap, error = paired_gap(old.losses, new.losses, self.groups)
-        return gap / (old.losses.mean() or 1), gap / (error or np.inf)
+        share = (old.losses.mean() - new.losses.mean()) / (old.losses.mean() or 1)
+        return share, sureness(old.losses, new.losses, self.groups)
 
     def rank(self, frame: Frame, candidates: Sequence[str], finding: Finding | None) -> list[str]:
         """The candidates that one model of the whole frame uses, best first. It starts from `finding`."""

@@ -11,22 +11,31 @@ from featurekiln.search.candidates import Candidate, Material, Scope, best, like
 from featurekiln.search.contest import Contest, Trial
 from featurekiln.search.formulas import row_wise
 from featurekiln.search.keyed import Crosses
+from featurekiln.search.promise import promise
 from featurekiln.search.screen import Screen
 from featurekiln.search.smooth import linear_scores, neighbour_means
 
 _LEAST_SCORE = 2.0  # of a candidate that costs a fit; formulas are cheap enough to rank without one
 _PROMISING = 3.0  # a family whose best candidate scores less is not worth a cross-validation
+_LEAST_PROMISE = 0.02
+
+
+import os
+
+E = os.environ.get
 
 
 def search_features(contest: Contest, scope: Scope) -> None:
     plain = Material.of(contest)
+    if not scope.interpretable and E("O") == "first":
+        try_smooth(contest, scope, plain)
     try_keys(contest, scope)
     fresh = None
     for _ in range(scope.rounds):
         if not (fresh := try_formulas(contest, scope, fresh)):
             break
-    if not scope.interpretable:
-        try_smooth(contest, scope, plain)
+    if not scope.interpretable and E("O") != "first":
+        try_smooth(contest, scope, Material.of(contest) if E("O") == "fed" else plain)
 
 
 def try_group_statistics(contest: Contest, scope: Scope) -> None:
@@ -53,7 +62,7 @@ def try_keys(contest: Contest, scope: Scope) -> None:
 
 def try_formulas(contest: Contest, scope: Scope, fresh: list[str] | None) -> list[str]:
     material, screen = Material.of(contest), _screen(contest)
-    frame = material.frame.select([*material.numbers, *material.dates]).take(screen.rows)
+    frame = material.frame.select(material.numbers).take(screen.rows)
 
     def screened() -> Iterator[Candidate]:
         for step in row_wise(material, scope, fresh):
@@ -65,11 +74,12 @@ def try_formulas(contest: Contest, scope: Scope, fresh: list[str] | None) -> lis
 
 
 def try_smooth(contest: Contest, scope: Scope, material: Material) -> None:
-    target, seed = contest.draft.rows.target, contest.draft.context.seed
-    steps = linear_scores(material, target) | neighbour_means(material, target, seed)
-    made = {label: contest.make([step]) for label, step in steps.items()}
-    made["all"] = [n for names in made.values() for n in names]
-    contest.take_best(Trial(label, names) for label, names in made.items())
+    rows, seed = contest.draft.rows, contest.draft.context.seed
+    steps = [*neighbour_means(material, rows, seed), *linear_scores(material, rows)]
+    promises = [promise(contest, step) for step in steps]
+    contest.log = promises
+    names = contest.make(step for step, share in zip(steps, promises) if share > _LEAST_PROMISE)
+    contest.take_best([Trial("smooth " + " ".join(f"{100 * p:.0f}" for p in promises), names)])
 
 
 def _screen(contest: Contest) -> Screen:

@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from itertools import combinations
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
+import pandas as pd
 from scipy.stats import skew
 
 from featurekiln.search.candidates import Material
 from featurekiln.search.metric import learn_metric
 from featurekiln.steps import LinearScore, Neighbours
-from featurekiln.steps.contract import Step
 from featurekiln.steps.creation.kriging import fit_trend, trend_of
-from featurekiln.steps.creation.neighbours import in_order
+from featurekiln.steps.creation.neighbours import Trend, in_order
 from featurekiln.steps.creation.ranked import learn_quantiles, ranked_matrix
+from featurekiln.steps.supervised import MAX_CLASS_COLUMNS
 from featurekiln.tables.keys import Levels
+from featurekiln.tables.splits import Labelled
 from featurekiln.tables.target import Target, logged
 
 _SCORE_COLUMNS = 40
-_PAIRED_NUMBERS, _PAIRED_KEYS = 10, 7
+_PAIRED_NUMBERS, _CROSSED_KEYS = 10, 7
+_FEW_VALUES = 32
 _METRIC_COLUMNS = 12
-_MAX_ORDERED_LEVELS = 30
 _NEIGHBOURS = 24
 _LEAST_WEIGHT = 0.04  # as a share of the largest
 
@@ -31,63 +34,66 @@ def link_for(target: Target) -> Literal["identity", "log"]:
     return "log" if amounts and skew(target.values) > 1 > skew(logged(target.values)) else "identity"
 
 
-def linear_scores(material: Material, target: Target) -> dict[str, Step]:
+def linear_scores(material: Material, rows: Labelled) -> Iterator[LinearScore]:
     numbers, keys = material.numbers[:_SCORE_COLUMNS], material.keys[:_SCORE_COLUMNS]
-    pairs = (*combinations(numbers[:_PAIRED_NUMBERS], 2), *combinations(keys[:_PAIRED_KEYS], 2))
-    if not pairs:
-        return {}
-    columns, link = [*numbers, *keys], link_for(target)
-    return {
-        "linear": LinearScore(columns, link=link),
-        "additive": LinearScore(columns, knots=5, link=link),
-        "pairwise": LinearScore(columns, knots=5, pairs=pairs, link=link),
-    }
-
-
-def neighbour_means(material: Material, target: Target, seed: int) -> dict[str, Step]:
-    link = link_for(target)
-    y = (
-        logged(target.matrix())
-        if link == "log"
-        else target.matrix(target.commonest_classes(10) if target.classes else None)
+    if len(numbers) + len(keys) < 2:
+        return
+    stepped = [name for name in numbers if len(pd.unique(material.frame.array(name))) <= _FEW_VALUES]
+    crossed = material.by_importance([*stepped, *keys])[:_CROSSED_KEYS]
+    yield LinearScore(
+        [*numbers, *keys],
+        knots=5,
+        pairs=tuple(combinations(numbers[:_PAIRED_NUMBERS], 2)),
+        crosses=(*((name,) for name in stepped), *combinations(crossed, 2)),
+        penalty=10,
+        link=link_for(rows.target),
     )
+
+
+def neighbour_means(material: Material, rows: Labelled, seed: int) -> Iterator[Neighbours]:
+    """Two ideas of likeness: one suits the target itself, and one what an additive trend leaves of it."""
+    target, link = rows.target, link_for(rows.target)
+    y = target.matrix(target.commonest_classes(MAX_CLASS_COLUMNS) if target.classes else None)
+    y = logged(y) if link == "log" else y
     orders = _orders(material, y[:, 0])
-    names = sorted([*material.numbers, *orders], key=lambda name: -material.importance.get(name, 0))
-    names = names[:_METRIC_COLUMNS]
+    names = material.by_importance([*material.numbers, *orders])[:_METRIC_COLUMNS]
     if not set(names) & set(material.numbers):
-        return {}
+        return
     frame = in_order(material.frame, {name: Levels(order) for name, order in orders.items()})
     scores = ranked_matrix(learn_quantiles(frame, names), frame, names)
     start = np.array([material.importance.get(name, 0) + 1e-4 for name in names]) ** 0.25
-    found = {}
-    for trend in ("none", "added"):
-        rest = y - trend_of(scores, fit_trend(scores, y, trend == "added"))
+    for additive in (True, False):
+        rest = y - trend_of(scores, fit_trend(scores, y, additive))
         weights, noise = learn_metric(scores, rest, 1.5 * start / np.linalg.norm(start), seed)
-        used = [
-            at
-            for at in np.argsort(-weights, kind="stable")
-            if trend == "added" or weights[at] > _LEAST_WEIGHT * weights.max()
-        ]
+        # A column that hardly counts in the distance still counts in the trend.
+        least = 0 if additive else _LEAST_WEIGHT * weights.max()
+        used = [at for at in np.argsort(-weights, kind="stable") if weights[at] > least]
         columns = [names[at] for at in used]
-        options: dict[str, Any] = {
-            "weights": tuple(_rounded(weights[at]) for at in used),
-            "orders": {name: order for name, order in orders.items() if name in columns} or None,
-            "link": link,
-            "folds": 10,
-        }
-        found[f"kriged_{trend}"] = Neighbours(
-            columns, k=(_NEIGHBOURS,), noise=_rounded(noise), trend=trend, **options
+        yield Neighbours(
+            columns,
+            k=(_NEIGHBOURS,),
+            weights=tuple(_rounded(weights[at]) for at in used),
+            orders={name: order for name, order in orders.items() if name in columns} or None,
+            noise=_rounded(noise),
+            link=link,
+            trend=_trends(rows, additive),
+            folds=10,
         )
-    found["excess"] = Neighbours(columns, k=(_NEIGHBOURS,), noise=_rounded(noise), trend="removed", **options)
-    return found
+
+
+def _trends(rows: Labelled, additive: bool) -> tuple[Trend, ...]:
+    if rows.rule.times is not None or rows.target.task == "multiclass":
+        # With times a plain mean lags behind, and with classes each feature is many columns.
+        return ("added",)
+    return ("added", "none", "removed") if additive else ("added", "none")
 
 
 def _orders(material: Material, y: np.ndarray) -> dict[str, list[str]]:
     """Few-level categories, from the lowest mean target to the highest."""
     orders = {}
-    for name in material.keys:
+    for name in material.keys[:_SCORE_COLUMNS]:
         levels = Levels.seen_in(material.frame[name])
-        if material.frame.kind(name) == "category" and 1 < len(levels) <= _MAX_ORDERED_LEVELS:
+        if material.frame.kind(name) == "category" and 1 < len(levels) <= _FEW_VALUES:
             places = levels.locate(material.frame[name]) + 1
             means = np.bincount(places, y - y.mean())[1:] / (np.bincount(places)[1:] + 5)
             orders[name] = levels.array[np.argsort(means, kind="stable")].tolist()

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from featurekiln import KilnError
-from featurekiln.steps import GroupStats
+from featurekiln.steps import Frequency, GroupStats
 from tests.sample import shop
 
 ORDERS = pd.DataFrame({"customer": [1, 1, 1, 2, 2, 3], "amount": [100, 200, 150, 300, 250, 500]})
@@ -77,3 +77,20 @@ def test_a_pattern_passes_over_columns_that_have_no_mean():
 def test_bad_options_are_refused(step, words):
     with pytest.raises(KilnError, match=words):
         step.fit(shop())
+
+
+@pytest.mark.parametrize(
+    "step",
+    [GroupStats(["x"], by=["key"], stats=["mean", "rank"]), Frequency(["key"])],
+    ids=["stats", "share"],
+)
+def test_with_times_later_rows_do_not_touch_earlier_features(step):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"key": rng.choice(list("abc"), 200), "x": rng.normal(size=200)})
+    times = pd.date_range("2024-01-01", periods=200)
+    changed = table.copy()
+    changed.loc[150:] = ["a", 99.0]
+    before, after = (step.fit_transform(rows, times=times)[:150] for rows in (table, changed))
+    pd.testing.assert_frame_equal(before, after)
+    assert before.iloc[50:, -1].notna().all()
+    assert not step.fit_transform(table)[:150].equals(step.fit_transform(changed)[:150])

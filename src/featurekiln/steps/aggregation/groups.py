@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 
 from featurekiln.errors import KilnError
 from featurekiln.steps.contract import Context, Feature, State, option, step
-from featurekiln.steps.transformer import Transformer
+from featurekiln.steps.pooled import Pooled
 from featurekiln.tables.card import Names
 from featurekiln.tables.frame import KEY_KINDS, Column, Frame, Keys, is_missing
 from featurekiln.tables.keys import learn_index, locate
@@ -37,10 +37,10 @@ _FORMULAS = {
 
 
 @step("group_stats")
-class GroupStats(Transformer):
+class GroupStats(Pooled):
     """Summarises a column over the training rows with the same keys. `difference`, `ratio` and `zscore`
     compare the row's own value with its group's mean; `rank` is 1 plus the number of smaller values there.
-    All training rows count, whatever their time.
+    With times, a training row sees only earlier rows, and the earliest rows get missing values.
 
     Missing and unseen: missing values are left out of the statistics, and rows with a missing key are a
     group. An unseen group has 0 for `count`, `sum` and `distinct`, and is missing in the rest.

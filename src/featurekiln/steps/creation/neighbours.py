@@ -28,11 +28,19 @@ from featurekiln.tables.frame import Frame
 from featurekiln.tables.keys import Levels
 from featurekiln.tables.target import logged
 
+Trend = Literal["none", "added", "removed"]
+
 MAX_KRIGING_NEIGHBOURS = 32
 _BATCH_ROWS = 2048
 # A neighbour may be this much farther than the true one. Exact search is several times slower in many columns.
 _SLACK = 0.5
 _EXACT_COLUMNS = 4
+
+_WORDING = {
+    "none": ("mean", "{} target"),
+    "added": ("adjusted", "the row's additive trend plus the {} excess over it"),
+    "removed": ("excess", "{} excess of the target over an additive trend,"),
+}
 
 _trees: dict[int, KDTree] = {}
 
@@ -71,12 +79,12 @@ class Neighbours(TargetStep):
         "Weight by kriging, with this ratio of the target's noise to its smooth part. Default: a plain mean.",
     )
     link: Literal["identity", "log"] = option(
-        "identity", "`log` averages log(1 + target), for skewed amounts."
+        "identity", "`log` averages log(1 + target), for skewed amounts, and converts the mean back."
     )
-    trend: Literal["none", "added", "removed"] = option(
-        "none",
-        "Average what a smooth additive trend leaves of the target. `added` puts the row's own trend back; "
-        "`removed` gives only how far the neighbours are above theirs.",
+    trend: Several[Trend] = option(
+        ("none",),
+        "A feature for each. `removed` is how far the neighbours are above a smooth additive trend, and "
+        "`added` is that plus the row's own trend.",
     )
     max_rows: Count = option(100_000, "Look among a sample of at most this many training rows.")
 
@@ -94,14 +102,15 @@ class Neighbours(TargetStep):
         return {"orders": orders, "quantiles": learn_quantiles(in_order(frame, orders), self.names)}
 
     def features(self, state: State) -> list[Feature]:
-        mean, of = "kriged" if self.noise else "mean", "log(1 + target)" if self.link == "log" else "target"
+        mean = "kriging-weighted mean" if self.noise else "mean"
+        scale = ", on a log scale" if self.link == "log" else ""
         return [
             feature
             for k in self.k
+            for word, wording in (_WORDING[trend] for trend in self.trend)
             for feature in self.per_class(
-                f"target_{mean}_{k}_nearest_by_{'_'.join(self.names[:3])}",
-                f"{'kriging-weighted ' if self.noise else ''}mean {of} of the {k} nearest training rows "
-                f"by {described(self.names)}",
+                f"target_{word}_{k}_nearest_by_{'_'.join(self.names[:3])}",
+                f"{wording.format(mean)} of the {k} nearest training rows by {described(self.names)}{scale}",
             )
         ]
 
@@ -113,20 +122,18 @@ class Neighbours(TargetStep):
         if len(y) > self.max_rows:
             sample = np.random.default_rng(context.seed).choice(len(y), self.max_rows, replace=False)
             values, y = values[sample], y[sample]
-        slopes = fit_trend(values, y, self.trend != "none")
-        values, y = values * np.array(self.weights or 1.0), y - trend_of(values, slopes)
-        points, means, counts = distinct_points(values, y)
-        return {"points": points, "means": means, "counts": counts, "slopes": slopes}
+        slopes = fit_trend(values, y, set(self.trend) != {"none"})
+        centre = y.mean(axis=0)
+        both = np.hstack([y - centre, y - trend_of(values, slopes)])
+        points, means, counts = distinct_points(values * np.array(self.weights or 1.0), both)
+        return {"points": points, "means": means, "counts": counts, "centre": centre, "slopes": slopes}
 
     def apply_target(self, state: State, learned: State, design: np.ndarray) -> np.ndarray:
         starts = range(0, max(len(design), 1), _BATCH_ROWS)
         return np.vstack([self._means(learned, design[at : at + _BATCH_ROWS]) for at in starts])
 
     def _means(self, learned: State, values: np.ndarray) -> np.ndarray:
-        points, trend = (
-            learned["points"],
-            0 if self.trend == "removed" else trend_of(values, learned["slopes"]),
-        )
+        points, trend = learned["points"], trend_of(values, learned["slopes"])
         values = values * np.array(self.weights or 1.0)
         ranks = range(1, min(max(self.k), len(points)) + 1)
         slack = _SLACK if points.shape[1] > _EXACT_COLUMNS else 0
@@ -139,7 +146,11 @@ class Neighbours(TargetStep):
                 weights = np.linalg.solve(system, likeness(distances[:, :k])[..., None])
             else:
                 weights = (counts / counts.sum(axis=1, keepdims=True))[..., None]
-            columns.append(trend + (weights * means).sum(axis=1))
+            plain, excess = np.split((weights * means).sum(axis=1), 2, axis=1)
+            amounts = {"none": learned["centre"] + plain, "added": trend + excess}
+            if self.link == "log":
+                amounts = {name: np.expm1(logs) for name, logs in amounts.items()}
+            columns += [amounts.get(name, excess) for name in self.trend]
         return np.hstack(columns)
 
 

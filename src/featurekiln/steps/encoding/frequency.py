@@ -7,15 +7,16 @@ import numpy as np
 from featurekiln.steps.contract import Context, Feature, State, option, step
 from featurekiln.steps.encoding.lookup import Crossable, TableEncoder, totals
 from featurekiln.steps.fitted import Fitted
+from featurekiln.steps.pooled import Pooled
 from featurekiln.tables.frame import Column, Frame
 from featurekiln.tables.splits import SplitRule
 from featurekiln.tables.target import Target
 
 
 @step("frequency")
-class Frequency(Crossable, TableEncoder):
+class Frequency(Pooled, Crossable, TableEncoder):
     """Gives the share or the count of the training rows that have the same level, or the same
-    combination of levels.
+    combination of levels. With times, a training row sees only earlier rows, so prefer `share` there.
 
     Missing and unseen: missing is a level of its own. An unseen level gets the value of a level seen once.
     Every training row counts itself, so a model never meets a count of 0 in training.
@@ -40,8 +41,9 @@ class Frequency(Crossable, TableEncoder):
     def training_columns(
         self, fitted: Fitted, frame: Frame, target: Target | None, rule: SplitRule, context: Context
     ) -> dict[str, Column]:
-        own = self.measure == "others"
-        return {name: np.asarray(column) - own for name, column in fitted.apply(frame, context).items()}
+        own = self.measure == "others" and rule.times is None
+        columns = Pooled.training_columns(self, fitted, frame, target, rule, context)
+        return {name: np.asarray(column) - own for name, column in columns.items()}
 
     def features(self, state: State) -> list[Feature]:
         name = f"{self.key_name}_{'frequency' if self.measure == 'share' else 'count'}"
