@@ -8,15 +8,17 @@ from dataclasses import asdict, dataclass, replace
 
 import pandas as pd
 
-from featurekiln.engineer.related_proposals import ages, first_proposals, variants
+from featurekiln.engineer.related_proposals import MANY_LEVELS, ages, first_proposals, variants
 from featurekiln.engineer.settings import Settings
 from featurekiln.recipe.draft import Draft
 from featurekiln.search.candidates import tracks_clock
 from featurekiln.search.contest import Contest, Trial
 from featurekiln.search.referee import FOLDS
+from featurekiln.search.steady import steady_picks
 from featurekiln.steps import Formula
 from featurekiln.steps.aggregation.linked import Linked
 from featurekiln.tables.frame import Keys
+from featurekiln.tables.keys import Levels
 
 STAGE = "aggregation"
 MAX_CELLS = 60_000_000  # of all candidates together: about half a gigabyte
@@ -29,7 +31,7 @@ class Bounds:
     block: int  # features that one trial adds at most
 
 
-BOUNDS = {"low": Bounds(120, 4, 16), "normal": Bounds(360, 10, 32), "high": Bounds(1000, 24, 48)}
+BOUNDS = {"low": Bounds(200, 4, 16), "normal": Bounds(600, 10, 32), "high": Bounds(1500, 24, 48)}
 
 
 def plan_related(draft: Draft, settings: Settings) -> Draft:
@@ -40,19 +42,67 @@ def plan_related(draft: Draft, settings: Settings) -> Draft:
         return draft
     most = min(bounds.candidates, MAX_CELLS // len(draft.rows))
     names = _make(contest, first_proposals(draft), most * 3 // 4)
-    names += contest.make(ages(contest.draft, names))
-    won = _try(contest, "features from related tables", contest.ranked(names, bounds.block, afresh=True))
+    names += contest.make(ages(contest.draft, [*names, *draft.columns("date")]))
+    won = _first_round(contest, names, bounds)
     log(contest, len(names), won)
     if won:
         importance, singles = contest.finding.importance, _singles(contest.draft)
         best = sorted(singles.keys() & won, key=lambda name: (-importance.get(name, 0), name))
         fresh = _make(contest, variants([singles[name] for name in best[: bounds.varied]]), most // 4)
         others = [*fresh, *(name for name in names if name not in won)]
-        won = _try(
-            contest, "variants of the best related features", contest.ranked(others, bounds.block // 2)
+        picks = (
+            contest.ranked(others, bounds.block // 2)
+            if contest.is_linear
+            else _picks(contest, others, bounds.block // 2)
         )
-        log(contest, len(fresh), won)
+        won = contest.take_best([Trial("variants of the best related features", picks)])
+        log(contest, len(fresh), (picks, won))
     return _narrowed(draft, contest.draft)
+
+
+def _first_round(contest: Contest, names: list[str], bounds: Bounds) -> list[str]:
+    """Steady picks suit labels that come in waves, and a ranking by gain finds what only works in pairs."""
+    dates, keys = _superseded(contest)
+    choices = [contest.ranked(names, bounds.block, afresh=True)]
+    if not contest.is_linear:
+        choices.append(
+            list(
+                dict.fromkeys(
+                    [
+                        *_picks(contest, names, bounds.block // 2, afresh=True),
+                        *_picks(contest, names, bounds.block // 2),
+                    ]
+                )
+            )
+        )
+    won = contest.take_best(
+        Trial("features from related tables", choice, [*dates, *keys]) for choice in choices
+    )
+    if won and contest.take_best([Trial("keys of related tables", keys)]):
+        return [*won, *keys]
+    return won
+
+
+def _picks(contest: Contest, names: list[str], most: int, afresh: bool = False) -> list[str]:
+    """By what they say of the present model's errors, or else of the labels, beside the present columns."""
+    rows, referee = contest.draft.rows, contest.referee
+    if afresh:
+        errors, rivals = referee.target.matrix(), contest.draft.columns("number", "category")
+    else:
+        rows, errors, rivals = rows.take(referee.scored), contest.finding.errors, []
+    picks = steady_picks(rows.frame.select([*names, *rivals]), errors, rows.rule.times, most)
+    return [name for name in picks if name not in rivals]
+
+
+def _superseded(contest: Contest) -> tuple[list[str], list[str]]:
+    """Raw dates and keys by which trees learn a period's or an entity's labels by heart. History says more."""
+    draft = contest.draft
+    links = [link for table in draft.context.related.values() if table.time for link in table.links]
+    if contest.is_linear or not links:
+        return [], []
+    dates = [name for name in draft.columns("date") if name in draft.recipe.raw and tracks_clock(draft, name)]
+    keys = [name for name in draft.columns("category") if any(name in link for link in links)]
+    return dates, [name for name in keys if len(Levels.seen_in(draft.rows.frame[name])) > MANY_LEVELS]
 
 
 def _contest(draft: Draft, settings: Settings) -> Contest:
@@ -62,12 +112,6 @@ def _contest(draft: Draft, settings: Settings) -> Contest:
         rows = replace(draft.rows, rule=replace(rule, times=None))
         draft = replace(draft, rows=rows, memo={})
     return Contest(draft, STAGE, settings.model, settings.max_features)
-
-
-def _try(contest: Contest, label: str, ranked: list[str]) -> list[str]:
-    """Noisy labels are better served by the best few than by all."""
-    sizes = sorted({len(ranked), max(1, len(ranked) // 3)})
-    return contest.take_best(Trial(label, ranked[:size]) for size in sizes)
 
 
 def log(contest, n, won):
@@ -131,4 +175,4 @@ def _narrowed(start: Draft, tried: Draft) -> Draft:
         kept,
         recipe=replace(kept.recipe, output=tried.recipe.output),
         evidence={**kept.evidence, "discarded": [*kept.evidence.get("discarded", []), *lost]},
-    ).noting({name: tried.reasons[name] for name in won})
+    ).noting({name: why for name, why in tried.reasons.items() if name in won or name not in new})

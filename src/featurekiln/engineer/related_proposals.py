@@ -28,10 +28,10 @@ _LENGTHS = np.array([microseconds(length) for length in LADDER])
 _WINDOWS = 4
 _PROBED_ROWS = 2000
 _FEW_EVENTS = 3
-_FEW_LEVELS, _COPIED_LEVELS = 30, 250
+_FEW_LEVELS, MANY_LEVELS = 30, 250
 _SHARES = 4
 
-Proposal = tuple[int, Linked]  # the lower the number, the sooner it gets a place
+Proposal = tuple[float, Linked]  # the lower the number, the sooner it gets a place
 
 
 def first_proposals(draft: Draft) -> list[Linked]:
@@ -75,7 +75,7 @@ def _copyable(table: Related, link: Pairs) -> list[str]:
     categories = [
         name
         for name in _columns(table, link, "category")
-        if _levels(table, name) <= _COPIED_LEVELS and name not in table.outcomes.columns
+        if _levels(table, name) <= MANY_LEVELS and name not in table.outcomes.columns
     ]
     return [*_columns(table, link, "number"), *categories]
 
@@ -88,15 +88,15 @@ def _of_static(table: Related, link: Pairs) -> Iterator[Proposal]:
     at = _place(table, link)
     if not has_children(table, link):
         for place, name in enumerate([*_copyable(table, link), *_columns(table, link, "date")]):
-            yield place // 4, Lookup([name], **at)
+            yield place / 20, Lookup([name], **at)
         return
     yield 0, Children([], stats=["count"], **at)
     for place, name in enumerate(_columns(table, link, "number")):
-        yield place, Children([name], stats=["mean", "sum", "min", "max", "std"], **at)
+        yield place / 5 + 1, Children([name], stats=["mean", "sum", "min", "max", "std"], **at)
     for place, name in enumerate(_columns(table, link, *KEY_KINDS)):
-        yield place + 1, Children([name], stats=["distinct"], **at)
+        yield place / 5 + 2, Children([name], stats=["distinct"], **at)
         if _levels(table, name) <= _FEW_LEVELS:
-            yield place + 1, Children([name], stats=["share"], **at)
+            yield place / 5 + 2, Children([name], stats=["share"], **at)
 
 
 def _of_events(table: Related, link: Pairs, draft: Draft) -> Iterator[Proposal]:
@@ -105,25 +105,36 @@ def _of_events(table: Related, link: Pairs, draft: Draft) -> Iterator[Proposal]:
     if not windows:
         return
     half_lives, longest = windows[-3:], windows[-1:]
-    yield 0, Window([], stats=["count", "active_days"], windows=[*windows, ALL], **at)
+    yield 0, Window([], stats=["count"], windows=[*windows, ALL], **at)
     yield 0, Window([], stats=["since_last", "since_first", "mean_gap"], **at)
-    yield 0, Window([], stats=["count", "active_days"], per_day=True, **at)
-    yield 0, Window([], stats=["decayed_count"], half_lives=half_lives, per_day=True, **at)
+    yield 1, Window([], stats=["count", "active_days"], per_day=True, **at)
+    yield 2, Window([], stats=["decayed_count"], half_lives=half_lives, per_day=True, **at)
+    if days := [window for window in windows if window[-1] == "d" and window != "1d"]:
+        yield 2, Window([], stats=["active_days"], windows=[*days, ALL], **at)
     for place, name in enumerate(_copyable(table, link)):
-        yield place, Latest([name], **at)
+        yield place / 20, Latest([name], **at)
     for place, name in enumerate(_columns(table, link, "number")):
-        yield place, Window([name], stats=["mean", "sum"], windows=[*windows, ALL], **at)
-        yield place, Window([name], stats=["sum", "decayed_sum"], half_lives=half_lives, per_day=True, **at)
-        yield place + 2, Window([name], stats=["ewm"], half_lives=windows[:2], **at)
-        yield place + 4, Window([name], stats=["min", "max", "std"], windows=[windows[0], *longest], **at)
+        later = place / 5
+        yield later + 1, Window([name], stats=["mean"], windows=[*windows, ALL], **at)
+        yield later + 2, Window([name], stats=["ewm"], half_lives=windows[:3], **at)
+        yield (
+            later + 2,
+            Window([name], stats=["sum", "decayed_sum"], half_lives=half_lives, per_day=True, **at),
+        )
+        yield later + 3, Window([name], stats=["sum"], windows=[*windows, ALL], **at)
+        yield later + 4, Window([name], stats=["min", "max", "std"], windows=[windows[0], *longest], **at)
     earlier = np.flatnonzero(table.times() < draft.rows.frame.array(time).max())
     for place, name in enumerate(_columns(table, link, *KEY_KINDS)):
-        if name not in table.outcomes.columns:
-            yield place + 1, Window([name], stats=["distinct"], windows=[*windows[1::2], ALL], **at)
+        is_label = name in table.outcomes.columns
+        if not is_label:
+            yield place / 5 + 2, Window([name], stats=["distinct"], windows=[*windows[1::2], ALL], **at)
         if _levels(table, name) <= _FEW_LEVELS:
             levels = commonest(table.frame[name][earlier], _SHARES)
-            lengths = windows if name in table.outcomes.columns else longest
-            yield 2 * place, Window([name], stats=["share"], levels=levels, windows=[*lengths, ALL], **at)
+            lengths = [*(windows if is_label else longest), ALL]
+            yield (
+                0 if is_label else place / 5 + 3,
+                Window([name], stats=["share"], levels=levels, windows=lengths, **at),
+            )
 
 
 def ages(draft: Draft, names: Sequence[str]) -> list[Formula]:
@@ -132,10 +143,10 @@ def ages(draft: Draft, names: Sequence[str]) -> list[Formula]:
     return [
         Formula(
             name=free_name(safe_name(f"days_since_{name}"), draft.rows.frame),
-            expression=f"{quoted(time)} - {quoted(name)}",
+            expression=f"{quoted(str(time))} - {quoted(name)}",
         )
         for name in dates
-        if time
+        if time not in (None, name)
     ]
 
 

@@ -6,8 +6,6 @@ by heart. It then ranks high by gain and does harm later, so here each period is
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from featurekiln.search.referee import for_trees
@@ -22,18 +20,16 @@ _PACE = 0.6  # the share of a pick's effect that is taken out, so that a close r
 _LEAST_SURENESS = 1.0
 
 
-def periods_of(times: np.ndarray | None, n_rows: int) -> np.ndarray:
+def _periods(times: np.ndarray | None, n_rows: int) -> np.ndarray:
     """Runs of about equal size. Where there are too few moments for that, the rows are dealt out."""
     if times is None or len(np.unique(times)) < PERIODS:
         return np.arange(n_rows) % PERIODS
     return np.searchsorted(np.sort(times), times) * PERIODS // n_rows
 
 
-def steady_picks(
-    frame: Frame, names: Sequence[str], errors: np.ndarray, periods: np.ndarray, most: int
-) -> list[str]:
+def steady_picks(frame: Frame, errors: np.ndarray, times: np.ndarray | None, most: int) -> list[str]:
     """Forward selection: each pick explains the most, across periods, of what those before it leave."""
-    frame = for_trees(frame.select(names))
+    frame, periods = for_trees(frame), _periods(times, frame.n_rows)
     cells = {name: (_bins(frame[name]) * PERIODS + periods).astype(np.int16) for name in frame}
     counts = {name: _table(cells[name]) for name in cells}
     errors = errors[:, np.argsort(-errors.var(axis=0), kind="stable")[:3]]
