@@ -55,7 +55,8 @@ class RunHooks:
             bind([dataset], self.job)
             if isinstance(dataset, Checkpoint) and name in pipeline.inputs():
                 dataset.check()
-            catalog[name] = CachedDataset(dataset, copy_mode="assign")
+            is_read = name in pipeline.all_inputs()
+            catalog[name] = CachedDataset(dataset, copy_mode="assign") if is_read else dataset
 
     @hook_impl
     def before_node_run(self, node: Node) -> None:

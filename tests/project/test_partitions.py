@@ -45,12 +45,13 @@ def test_two_workers_give_what_one_process_gives_with_related_tables(with_histor
         assert_frame_equal(got, wanted)
 
 
-def test_a_local_cluster_is_started_unasked_and_writes_csv(trained):
+def test_a_local_cluster_is_started_unasked_and_writes_csv(trained, caplog):
     rows = coded_shop(60, seed=2)
     rows.to_parquet("all.parquet")
     run("data=all.parquet,format=csv", only("predict"))
     expected = PREDICTIONS.with_suffix(".csv").read_bytes()
     run(f"data={write_folder(rows, count=3)},format=csv,n_jobs=1", only("predict"))
+    assert not [record for record in caplog.records if record.name.startswith("distributed")]
     assert PREDICTIONS.with_suffix(".csv").read_bytes() == expected
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 from kedro.io import AbstractDataset
 from kedro_datasets._typing import ImagePreview, TablePreview
@@ -92,10 +93,10 @@ class TableDataset(FileDataset):
         write(parts.tables, self.path.with_suffix(f".{parts.format}"))
 
     def preview(self) -> TablePreview:
-        if not self.path.exists():
-            return table_preview(pd.read_csv(self.path.with_suffix(".csv"), nrows=PREVIEW_ROWS))
-        with pq.ParquetFile(self.path) as file:
-            return table_preview(next(file.iter_batches(PREVIEW_ROWS)).to_pandas())
+        if self.path.exists():
+            return table_preview(ds.dataset(self.path).head(PREVIEW_ROWS).to_pandas())
+        text = self.path.with_suffix(".csv")
+        return table_preview(pd.read_csv(text, nrows=PREVIEW_ROWS) if text.exists() else [])
 
 
 def table_preview(rows: Any) -> TablePreview:

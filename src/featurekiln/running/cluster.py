@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -62,6 +63,9 @@ def _client(scoring: Scoring, n_partitions: int) -> Iterator[Client]:
         raise KilnError(
             'a folder of Parquet files is scored with Dask. Install featurekiln with its "dask" extra.'
         ) from None
+    logging.getLogger("distributed").setLevel(
+        logging.ERROR
+    )  # its import turns on a line for every connection
     local = {
         "n_workers": min(thread_count(scoring.n_jobs), n_partitions),
         "threads_per_worker": 1,
@@ -81,5 +85,5 @@ def _client(scoring: Scoring, n_partitions: int) -> Iterator[Client]:
         try:
             client.wait_for_workers(1, timeout=_WORKER_SECONDS)
             yield client
-        except (KilledWorker, TimeoutError):
+        except (CancelledError, KilledWorker, TimeoutError):
             raise KilnError("no Dask worker is left to do the work. Start some, with more memory.") from None

@@ -71,10 +71,10 @@ def sample(folder: Path, most: int, group: str | None, seed: int) -> tuple[pd.Da
         group, sizes = None, _lot_sizes(parts, None, seed)
     taken = np.cumsum(sizes) <= most
     kept = [part.arrow().filter(taken[lots]) for part, lots in _in_lots(parts, group, seed)]
-    how = f'whole groups of "{group}"' if group else "rows"
+    how = f', in whole groups of "{group}"' if group else ""
     note = (
-        f'Of the {total:,} rows in "{folder.name}", a sample of {sizes[taken].sum():,} is used: '
-        f"{how} drawn at random from all files and times. Set max_rows for more."
+        f'Of the {total:,} rows in "{folder.name}", a sample of {sizes[taken].sum():,} is used. '
+        f"It is drawn at random from all files and times{how}. Set max_rows for more."
     )
     return pa.concat_tables(kept).to_pandas(), note
 
