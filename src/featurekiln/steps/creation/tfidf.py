@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -26,8 +27,8 @@ from featurekiln.steps.creation.terms import (
     weigh,
 )
 from featurekiln.steps.transformer import Transformer
-from featurekiln.tables.frame import Column, Frame
-from featurekiln.tables.keys import Levels
+from featurekiln.tables.frame import Column, Frame, Keys
+from featurekiln.tables.keys import Levels, as_keys
 from featurekiln.tables.names import quoted
 from featurekiln.threads import one_thread
 
@@ -35,6 +36,9 @@ TERM_COLUMNS = 100
 REDUCED_TERMS = 20_000
 _PATTERNS = {"word": r"\w\w+", "char": r"\S+"}
 _NGRAMS = {"word": (1, 1), "char": (3, 4)}
+
+# Cutting is most of the work, so `learn` leaves a column's counts here for the `apply` that follows it.
+_just_counted: WeakKeyDictionary[Keys, tuple[Cutter, Counts]] = WeakKeyDictionary()
 
 
 @step("tfidf")
@@ -84,8 +88,10 @@ class Tfidf(Transformer):
         return self.names
 
     def learn(self, frame: Frame, context: Context) -> State:
-        texts, places = distinct_texts(frame[self.column])
+        keys = as_keys(frame[self.column])
+        texts, places = distinct_texts(keys)
         counts, rows = self._cutter.count(texts), rows_of_each(places, len(texts))
+        _just_counted[keys] = self._cutter, counts
         most = self.max_terms or (REDUCED_TERMS if self.components else TERM_COLUMNS)
         terms = counts.commonest(rows, most, self.min_rows) if self.terms is None else Levels(self.terms)
         matrix = counts.within(terms)
@@ -112,9 +118,13 @@ class Tfidf(Transformer):
         ]
 
     def apply(self, state: State, frame: Frame, context: Context) -> Sequence[Column]:
-        texts, places = distinct_texts(frame[self.column])
-        counts = self._cutter.count([*texts, ""])  # the last stands for a missing text
+        keys = as_keys(frame[self.column])
+        texts, places = distinct_texts(keys)
+        cutter, counts = _just_counted.pop(keys, (None, None))
+        if counts is None or cutter != self._cutter:
+            counts = self._cutter.count(texts)
         weights = self._weighed(counts.within(state["terms"]), state, counts)
+        weights.resize(len(texts) + 1, weights.shape[1])  # the last row stands for a missing text
         table = weights @ state["axes"] if self.components else weights.toarray(order="F")
         return list(np.ascontiguousarray(table.T).take(places, axis=1))
 
