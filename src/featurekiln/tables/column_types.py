@@ -159,7 +159,8 @@ def _read_typed(cells: pd.Series, known: ColumnType) -> Reading:
     elif known.kind == "date":
         zoned = isinstance(cells.dtype, pd.DatetimeTZDtype)
         moments = (cells.dt.tz_convert(None) if zoned else cells).to_numpy("datetime64[us]")
-        return Reading(moments, facts={"zoned": None if np.isnat(moments).all() else zoned})
+        empty = np.isnat(moments[:1]).all() and np.isnat(moments).all()
+        return Reading(moments, facts={"zoned": None if empty else zoned})
     else:
         values = np.full(len(cells), np.nan) if cells.isna().all() else None
     return Reading(np.empty(0), [key_text(cells.min())]) if values is None else Reading(values)
