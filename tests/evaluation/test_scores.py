@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from sklearn import metrics as reference
 
-from featurekiln.evaluation import scores
+from featurekiln.evaluation import stage_gains
 from featurekiln.evaluation.interval import paired_interval
-from featurekiln.evaluation.scores import Evaluation
+from featurekiln.evaluation.scores import Evaluation, all_scores
 from featurekiln.evaluation.trial import try_plan
 from featurekiln.recipe.storage import load_tree, save_tree
 from featurekiln.tables.frame import Frame
@@ -37,6 +37,14 @@ def test_binary_scores_match_scikit_learn_at_the_chosen_class_and_threshold():
         expected = getattr(reference, f"{name}_score")(truth, shares >= 0.3)
         assert metrics["all"][name]["engineered"] == pytest.approx(expected)
     assert run.evaluation.thresholds["recall"][79] == reference.recall_score(truth, shares >= 0.8)
+
+
+def test_ranking_metrics_match_scikit_learn_where_predictions_tie():
+    rng = np.random.default_rng(0)
+    truth, shares = rng.integers(0, 2, 300).astype(float), rng.random(300).round(1)
+    scores = all_scores(Target(truth, "binary", (0, 1)), shares, 0.5)
+    assert scores["auc"] == pytest.approx(reference.roc_auc_score(truth, shares))
+    assert scores["average_precision"] == pytest.approx(reference.average_precision_score(truth, shares))
 
 
 def test_raw_columns_differ_from_themselves_by_nothing():
@@ -80,7 +88,7 @@ def test_stages_lead_from_the_raw_score_to_the_engineered_one():
 
 
 def test_on_a_long_table_all_stages_learn_from_the_same_sample(monkeypatch):
-    monkeypatch.setattr(scores, "MAX_STAGE_ROWS", 100)
+    monkeypatch.setattr(stage_gains, "MAX_ROWS", 100)
     evaluation = run_on(shop_with("regression"), by_hand(STEPS)).evaluation
     assert evaluation.stages["rows"] == 100
     assert evaluation.stages["scores"][0] > evaluation.metrics["raw"]

@@ -10,19 +10,15 @@ import pandas as pd
 
 from featurekiln.engineer.choice import Choice, Plan
 from featurekiln.engineer.dataset import Dataset
-from featurekiln.engineer.settings import STAGES, Settings
+from featurekiln.engineer.settings import Settings
 from featurekiln.evaluation.importance import COLUMNS, explain
 from featurekiln.evaluation.interval import CONFIDENCE, paired_interval
 from featurekiln.evaluation.labelled_features import labelled_features
+from featurekiln.evaluation.stage_gains import Side, stage_gains
 from featurekiln.evaluation.trial import Trial, try_plan
-from featurekiln.models.learner import fit_learner
 from featurekiln.models.metrics import HIGHER_IS_BETTER, METRICS, constant_predictions, score
-from featurekiln.tables.frame import Frame
-from featurekiln.tables.splits import Labelled
 from featurekiln.tables.target import Target
-from featurekiln.threads import in_parallel
 
-MAX_STAGE_ROWS = 30_000
 THRESHOLDS = np.arange(1, 100) / 100
 
 
@@ -45,17 +41,22 @@ class Evaluation:
 
 def evaluate(choice: Choice, dataset: Dataset, settings: Settings) -> Evaluation:
     """Refit the raw and the chosen columns on the training rows, and score one model on each."""
-    engineered = try_plan(choice.plan, dataset, settings, dataset.training, dataset.test)
-    raw = engineered
-    if not _same(choice.plan, choice.raw, settings):
-        raw = try_plan(choice.raw, dataset, settings, dataset.training, dataset.test)
-    test = engineered.held_out
+
+    def tried(plan: Plan) -> Trial:
+        return try_plan(plan, dataset, settings, dataset.training, dataset.test)
+
+    seed = settings.random_state
+    raw = None if _same(choice.plan, choice.raw, settings) else Side.of(tried(choice.raw), seed)
+    trial = tried(choice.plan)
+    engineered, test = Side.of(trial, seed), trial.held_out
+    raw = raw or engineered
+    metrics = _metrics(raw, trial, choice, dataset, settings)
     return Evaluation(
-        _metrics(raw, engineered, choice, dataset, settings),
-        *explain(engineered.learner, engineered.draft.recipe, test, settings),
-        _by_stage(raw, engineered, str(dataset.card.metric), settings),
-        _by_threshold(test.target, engineered.predictions) if test.target.task == "binary" else {},
-        labelled_features(engineered, dataset),
+        metrics,
+        *explain(trial.learner, trial.draft.recipe, test, settings),
+        stage_gains(raw, engineered, metrics, settings),
+        _by_threshold(test.target, trial.predictions) if test.target.task == "binary" else {},
+        labelled_features(trial, dataset),
     )
 
 
@@ -80,13 +81,13 @@ def _same(plan: Plan, other: Plan, settings: Settings) -> bool:
 
 
 def _metrics(
-    raw: Trial, engineered: Trial, choice: Choice, dataset: Dataset, settings: Settings
+    raw: Side, engineered: Trial, choice: Choice, dataset: Dataset, settings: Settings
 ) -> dict[str, Any]:
     metric, test = str(dataset.card.metric), engineered.held_out
     predictions = {
         "raw": raw.predictions,
         "engineered": engineered.predictions,
-        "constant": constant_predictions(raw.draft.rows.target, len(test)),
+        "constant": constant_predictions(engineered.draft.rows.target, len(test)),
     }
     scores = {side: all_scores(test.target, made, settings.threshold) for side, made in predictions.items()}
     before, after = scores["raw"][metric], scores["engineered"][metric]
@@ -125,37 +126,3 @@ def _by_threshold(
     caught = len(positives) - np.searchsorted(positives, thresholds)
     with np.errstate(invalid="ignore"):
         return {"threshold": thresholds, "precision": caught / flagged, "recall": caught / len(positives)}
-
-
-def _by_stage(raw: Trial, engineered: Trial, metric: str, settings: Settings) -> dict[str, Any]:
-    """Test scores of the raw columns, as each stage's kept features join them, and of the final set."""
-    if raw is engineered:
-        return {}
-    recipe, seed = engineered.draft.recipe, settings.random_state
-    made = {n: recipe.entries[n].stage for n in recipe.output if recipe.entries[n].origin != "required"}
-    stages = [stage for stage in STAGES if stage in made.values()]
-    sample = raw.draft.rows.rule.sample(MAX_STAGE_ROWS, seed)
-    sides = [(trial.draft.output.take(sample), trial.held_out) for trial in (raw, engineered)]
-
-    def scored(pair: tuple[Labelled, ...]) -> float:
-        learner = fit_learner(settings.model, pair[0], seed, 1)
-        return score(metric, pair[1].target, learner.predict(pair[1].frame, 1))
-
-    def up_to(count: int) -> tuple[Labelled, ...]:
-        names = [name for name, stage in made.items() if stage in stages[:count]]
-        return tuple(_joined(base, full.frame.select(names)) for base, full in zip(*sides, strict=True))
-
-    drops_raw = not set(raw.draft.recipe.output) <= set(recipe.output)
-    names = ["raw", *stages, *(["selection"] if drops_raw or not stages else [])]
-    between = [up_to(count) for count in range(1, len(names) - 1)]
-    if between and len(sample) < len(raw.draft.rows):
-        first, *middle, last = in_parallel(scored, [sides[0], *between, sides[1]], settings.n_jobs)
-    else:
-        first, last = (score(metric, raw.held_out.target, trial.predictions) for trial in (raw, engineered))
-        middle = in_parallel(scored, between, settings.n_jobs)
-    rows = len(sample) if between else len(raw.draft.rows)
-    return {"names": names, "scores": [first, *middle, last], "rows": rows}
-
-
-def _joined(rows: Labelled, added: Frame) -> Labelled:
-    return rows.with_frame(rows.frame.with_columns(added.columns))

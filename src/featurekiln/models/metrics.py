@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-from sklearn.metrics import average_precision_score, roc_auc_score
 
 from featurekiln.tables.target import Target, Task
 
@@ -46,10 +45,23 @@ def score(metric: str, target: Target, predictions: np.ndarray) -> float:
         return float(row_losses(target, predictions).mean())
     if metric == "accuracy":
         return float((class_shares(predictions).argmax(axis=1) == target.values).mean())
-    ranked = roc_auc_score if metric == "auc" else average_precision_score
+    ranked = _auc if metric == "auc" else _average_precision
     pairs = zip(target.matrix().T, predictions.reshape(len(target), -1).T, strict=True)
     scores = [ranked(truth, shares) for truth, shares in pairs if 0 < truth.sum() < len(truth)]
     return float(np.mean(scores)) if scores else float("nan")
+
+
+# An interval takes these two for every class in every resample, where scikit-learn's checks cost too much.
+def _auc(truth: np.ndarray, shares: np.ndarray) -> float:
+    positives, negatives = np.sort(shares[truth == 1]), np.sort(shares[truth == 0])
+    beaten = np.searchsorted(negatives, positives) + np.searchsorted(negatives, positives, side="right")
+    return float(beaten.mean() / (2 * len(negatives)))
+
+
+def _average_precision(truth: np.ndarray, shares: np.ndarray) -> float:
+    positives = np.sort(shares[truth == 1])
+    caught, flagged = (len(part) - np.searchsorted(part, positives) for part in (positives, np.sort(shares)))
+    return float((caught / flagged).mean())
 
 
 def _regression_score(metric: str, truth: np.ndarray, predicted: np.ndarray) -> float:

@@ -27,7 +27,7 @@ def report_page(choice: Choice, dataset: Dataset, evaluation: Evaluation, findin
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {"number": wording.number, "metric": wording.metric_name, "sentence": wording.sentence}
+    pages.filters |= {"number": wording.number, "percent": wording.percent, "metric": wording.metric_name}
     card, metrics, evidence = dataset.card, evaluation.metrics, choice.evidence
     dictionary = feature_table(choice, evaluation.importance).to_dict("records")
     effects = [effect for effect in evaluation.effects if abs(effect["shap"]).max() > 1e-12]

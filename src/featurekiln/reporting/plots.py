@@ -63,7 +63,8 @@ def gain_bar(metrics: Mapping[str, Any]) -> View | None:
 def stage_steps(stages: Mapping[str, Any], higher_is_better: bool) -> list[View]:
     """Each stage as a bar from the score before it to the score after it."""
     scores = stages.get("scores", [])
-    axis = Axis.around(scores)
+    # At least a tenth of the score wide, so that a small change looks small.
+    axis = Axis.around([*scores, *(score * (1.1 if higher_is_better else 0.9) for score in scores[:1])])
     return [
         {
             "name": name,
@@ -109,11 +110,12 @@ def effect_plot(effect: View) -> View | None:
         bars = [(level, mean, *sorted(axis.place([0, mean]))) for level, mean in means.items()]
         return effect | {"levels": bars, "zero": axis.place(0)}
     known = ~np.isnan(values)
-    # A few outliers would squeeze all the rest into a corner, so they are drawn at the edge.
+    # A few outliers would squeeze all the rest into a corner, so they are left out.
     ends = np.quantile(values[known], [0.01, 0.99]) if known.any() else values[:0]
     across, up = Axis.around(ends if len(set(ends)) > 1 else values), Axis.around([0, *shap[known]], 0.08)
+    drawn = np.flatnonzero((values >= across.low) & (values <= across.high))[:_MAX_DOTS]
     return effect | {
-        "dots": _dots(across.place(values[known][:_MAX_DOTS]), 100 - up.place(shap[known][:_MAX_DOTS])),
+        "dots": _dots(across.place(values[drawn]), 100 - up.place(shap[drawn])),
         "across": across.ticks(),
         "up": up.ticks(),
         "missing": None if known.all() else number(shap[~known].mean(), 2, "+"),

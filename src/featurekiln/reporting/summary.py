@@ -62,7 +62,7 @@ def _score(evaluation: Evaluation) -> list[str]:
 
 def _top_features(evaluation: Evaluation) -> list[str]:
     features = ranked(evaluation.importance)
-    top = features[features["shap"] > 0][:_TOP]
+    top = features[features["shap"] > 0.005 * features["shap"].sum()][:_TOP]
     shares = top["shap"] / features["shap"].sum()
     lines = [f"  {share:4.0%}  {name}" for name, share in zip(top["name"], shares, strict=True)]
     return [f"Top features of {len(features):,}, by share of SHAP importance:", *lines] if lines else []

@@ -27,6 +27,12 @@ def number(value: float | None, digits: int = 4, sign: str = "") -> str:
     return f"{value:{sign},.{decimals}f}"
 
 
+def percent(share: float, sign: str = "") -> str:
+    if not math.isfinite(share):
+        return "n/a"
+    return ">999%" if share >= 10 else f"{share:{sign}z.{1 if share < 1 else 0}%}"
+
+
 def outcome(metrics: Mapping[str, Any]) -> str:
     """`better` or `worse` where the interval leaves out zero, `same` for the raw columns, else `unclear`."""
     if metrics["difference"] == 0 and metrics["variant"] == "raw":
