@@ -34,7 +34,7 @@ def run_grid(
     ):
         log.info("\n".join(finding_lines(finding)))
     experiment, card, store = Experiment(grid, job.dataset, settings), job.dataset.card, Store()
-    shared = {"target": card.target, "metric": card.metric, "fingerprint": job.fingerprint}
+    shared: dict[str, Any] = {"target": card.target, "metric": card.metric, "fingerprint": job.fingerprint}
     shared |= {"folds": len(experiment.folds), **settings.model_dump(include={"effort", "random_state"})}
     outcomes = []
     with store.run(experiment_name(card), f"{card.target} experiments") as run:
