@@ -67,7 +67,7 @@ def drifted(known: Profile, frame: Frame) -> dict[str, float]:
 def described(shifts: dict[str, float]) -> str:
     named = [f'"{name}" ({index:.2f})' for name, index in shifts.items()]
     rest = f" and {len(named) - _MAX_NAMED} more" if len(named) > _MAX_NAMED else ""
-    return f"{', '.join(named[:_MAX_NAMED])}{rest}, by a stability index where {DRIFTED} is a large shift"
+    return f"{', '.join(named[:_MAX_NAMED])}{rest}; a stability index over {DRIFTED} is a large shift"
 
 
 def _cuts(column: Column, kind: str) -> dict[str, Any]:

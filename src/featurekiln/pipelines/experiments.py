@@ -1,6 +1,7 @@
 """Run the grid of feature sets, selectors and models, with a nested MLflow run for each cell."""
 
 import logging
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -50,7 +51,9 @@ def run_grid(
         for name, table in zip(("experiments.csv", "experiments_importance.csv"), tables, strict=True):
             run.log_text(csv_bytes(table).decode(), name)
     if not store.failed:
-        log.info(f'Compare them under "{run.experiment}": mlflow ui --backend-store-uri {store.uri}')
+        log.info(f'Compare them in MLflow, under "{run.experiment}".')
+    if not store.failed and store.uri.startswith("sqlite:"):
+        log.info(f"  MLFLOW_DISABLE_TELEMETRY=true mlflow ui --backend-store-uri {shlex.quote(store.uri)}")
     return tables
 
 
