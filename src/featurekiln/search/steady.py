@@ -24,7 +24,11 @@ def _periods(times: np.ndarray | None, n_rows: int) -> np.ndarray:
     """Runs of about equal size. Where there are too few moments for that, the rows are dealt out."""
     if times is None or len(np.unique(times)) < PERIODS:
         return np.arange(n_rows) % PERIODS
-    return np.searchsorted(np.sort(times), times) * PERIODS // n_rows
+    return _runs(times)
+
+
+def _runs(times: np.ndarray) -> np.ndarray:
+    return np.searchsorted(np.sort(times), times) * PERIODS // len(times)
 
 
 def steady_picks(frame: Frame, errors: np.ndarray, times: np.ndarray | None, most: int) -> list[str]:
@@ -45,6 +49,17 @@ def steady_picks(frame: Frame, errors: np.ndarray, times: np.ndarray | None, mos
             means = _table(cells[best], part).sum(axis=1) / (counts[best].sum(axis=1) + _PRIOR_ROWS)
             part -= _PACE * means[cells[best] // PERIODS]
     return list(picks)
+
+
+def period_share(values: np.ndarray, times: np.ndarray) -> float:
+    """How much of the spread of these numbers lies between periods, from 0 to 1."""
+    known = ~np.isnan(values)
+    if not known.any():
+        return 0.0
+    ranks, periods = _bins(values)[known], _runs(times)[known]
+    ranks = ranks - ranks.mean()
+    between = np.bincount(periods, ranks) ** 2 / np.bincount(periods).clip(1)
+    return between.sum() / ((ranks**2).sum() or np.inf)
 
 
 def _bins(column: Column) -> np.ndarray:
