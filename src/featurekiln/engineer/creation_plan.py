@@ -11,14 +11,16 @@ from featurekiln.search.candidates import Material, Scope, tracks_clock
 from featurekiln.search.contest import Contest, Trial
 from featurekiln.steps import Bins, Cycles, DateParts, Formula, Splines, TextScore, TextStats, Tfidf
 from featurekiln.steps.contract import Step
+from featurekiln.steps.creation.dates import Part
 from featurekiln.tables.keys import Levels
 from featurekiln.tables.names import quoted, safe_name
 
 _MOST_COLUMNS = 4  # of each kind
 _CURVED_COLUMNS = 16
+_BINS = 7
 _COMPONENTS = 8
 _MESSY_LEVELS = 25
-_PARTS = ("month", "day", "weekday", "hour", "day_of_year", "minute_of_day", "year")
+_PARTS: tuple[Part, ...] = ("month", "day", "weekday", "hour", "day_of_year", "minute_of_day", "year")
 
 
 def create_features(contest: Contest, scope: Scope) -> None:
@@ -68,7 +70,7 @@ def _try_dates(contest: Contest, dates: list[str]) -> None:
 
 
 def _is_messy(contest: Contest, name: str) -> bool:
-    """Whether a category has many levels that are made of words, so that like spellings may mean like things."""
+    """Whether it has many levels made of words, so that like spellings may mean like things."""
     levels = pd.Series(Levels.seen_in(contest.draft.rows.frame[name]).array, dtype="str")
     return len(levels) >= _MESSY_LEVELS and levels.str.count(r"[^\W\d_]").mean() >= 6
 
@@ -86,7 +88,9 @@ def _try_curves(contest: Contest, scope: Scope) -> None:
     distinct = {name: len(pd.unique(material.frame.array(name))) for name in material.numbers}
     names = [name for name, count in distinct.items() if count > 3][:_CURVED_COLUMNS]
     if scope.interpretable:
-        binned = contest.make([Bins(names[: scope.keys], bins=8, output="category")])
+        binned = contest.make(
+            [Bins(names[: min(scope.keys, contest.room // (2 * _BINS))], bins=_BINS, output="category")]
+        )
         contest.take_best([Trial("bins", binned)])
         return
     knots = {name: int(np.clip(distinct[name] - 1, 3, 12 if at < 2 else 6)) for at, name in enumerate(names)}

@@ -29,9 +29,9 @@ _MANY_LEVELS = 12
 _SKEWED = 2.0
 _NEAR_COPY = 0.995
 _BORUTA = {
-    "low": {"rounds": 8, "trees": 8, "max_rows": 4_000},
-    "normal": {"rounds": 9, "trees": 12, "max_rows": 8_000},
-    "high": {"rounds": 30, "trees": 40, "max_rows": 20_000},
+    "low": Boruta(rounds=8, trees=8, max_rows=4_000),
+    "normal": Boruta(rounds=9, trees=12, max_rows=8_000),
+    "high": Boruta(),
 }
 
 
@@ -76,11 +76,13 @@ def scale(draft: Draft, dataset: Dataset, settings: Settings) -> Draft:
 def select(draft: Draft, dataset: Dataset, settings: Settings) -> Draft:
     """Hand-written features stay, whatever these selectors make of them."""
     wanted = [name for name in draft.recipe.output if draft.recipe.entries[name].origin == "user"]
-    method = "pearson" if settings.model == "linear" else "spearman"
+    is_linear = settings.model == "linear"
     steps: list[Step] = [
         Variance(),
-        CorrelationPruning(threshold=_NEAR_COPY, method=method, protect=wanted),
-        Boruta(**_BORUTA[settings.effort]),
+        CorrelationPruning(
+            threshold=_NEAR_COPY, method="pearson" if is_linear else "spearman", protect=wanted
+        ),
+        _BORUTA[settings.effort],
     ]
     pruned = draft.add("selection", "automatic", steps)
     output = tuple(name for name in draft.recipe.output if name in {*wanted, *pruned.recipe.output})

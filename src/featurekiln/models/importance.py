@@ -74,7 +74,11 @@ def permutation_rises(
         return float(row_losses(rows.target, learner.predict(frame, 1)).mean())
 
     base, *losses = in_parallel(loss, [frozenset(), *sets], n_jobs)
-    return {names: (value - base) / max(base, 1e-12) for names, value in zip(sets, losses, strict=True)}
+    return {names: rise(base, value) for names, value in zip(sets, losses, strict=True)}
+
+
+def rise(before: float, after: float) -> float:
+    return float((after - before) / (before or 1.0))
 
 
 def _leaves(learner: Learner) -> int:

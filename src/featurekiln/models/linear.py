@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from typing import Any
-from warnings import catch_warnings
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import expit, softmax
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import Ridge
 
 from featurekiln.models.metrics import row_losses
 from featurekiln.tables.splits import Labelled
@@ -16,6 +15,7 @@ from featurekiln.tables.target import Target
 
 PENALTIES = (0.1, 3.0, 30.0, 300.0)
 MAX_TUNING_ROWS = 50_000
+_MAX_STEPS = 150
 
 
 def fit_linear(rows: Labelled, seed: int) -> dict[str, Any]:
@@ -72,17 +72,28 @@ def solve(matrix: np.ndarray, target: Target, penalty: float) -> tuple[np.ndarra
         return ridge.coef_[:, None], np.array([ridge.intercept_])
     if target.task == "regression":
         return np.zeros((0, 1)), target.values.mean(keepdims=True)
-    # Classes that these rows lack keep a small constant share.
-    counts = np.bincount(target.values.astype(int), minlength=len(target.classes))
-    weights, intercept = np.zeros((matrix.shape[1], len(counts))), np.log((counts + 0.01) / counts.sum())
-    present = np.flatnonzero(counts)
-    if len(present) > 1 and matrix.shape[1]:
-        solver = "newton-cholesky" if matrix.shape[1] * (len(present) - 1) <= 400 else "lbfgs"
-        with catch_warnings(action="ignore", category=ConvergenceWarning):
-            model = LogisticRegression(C=1 / penalty, solver=solver, max_iter=200).fit(matrix, target.values)
-        intercept[present] = 0
-        scored = present[-len(model.coef_) :]
-        weights[:, scored], intercept[scored] = model.coef_.T, model.intercept_
-    if target.task == "binary":
-        return np.diff(weights), np.diff(intercept)
-    return weights, intercept
+    return _logistic(matrix, target, penalty)
+
+
+def _logistic(matrix: np.ndarray, target: Target, penalty: float) -> tuple[np.ndarray, np.ndarray]:
+    """L-BFGS on whitened weights. scikit-learn's takes ten times the steps on correlated columns."""
+    n_rows, truth = len(matrix), target.matrix()
+    terms = np.column_stack([np.ones(n_rows), matrix])
+    # The intercept's small penalty leaves a class that these rows lack a small share.
+    penalties = np.array([0.01] + [penalty] * matrix.shape[1])[:, None]
+    curvature = max(truth.var(axis=0).mean() / 2, 1e-3) * terms.T @ terms + np.diag(penalties[:, 0])
+    unwhiten = np.linalg.inv(np.linalg.cholesky(curvature)).T
+
+    def loss(whitened: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = unwhiten @ whitened.reshape(len(unwhiten), -1)
+        shares = linked(terms @ weights, target.task)
+        gradient = terms.T @ (shares.reshape(truth.shape) - truth) + penalties * weights
+        total = row_losses(target, shares, least=1e-300).sum() + (penalties * weights**2).sum() / 2
+        return total, (unwhiten.T @ gradient).ravel()
+
+    limits = {"maxiter": _MAX_STEPS, "ftol": 1e-6}
+    found = minimize(
+        loss, np.zeros(len(unwhiten) * truth.shape[1]), method="L-BFGS-B", jac=True, options=limits
+    )
+    weights = unwhiten @ found.x.reshape(len(unwhiten), -1)
+    return weights[1:], weights[0]

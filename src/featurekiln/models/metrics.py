@@ -22,11 +22,11 @@ def in_own_units(target: Target, values: np.ndarray) -> np.ndarray:
     return np.expm1(values.clip(0, 700)) if target.logged else values
 
 
-def row_losses(target: Target, predictions: np.ndarray) -> np.ndarray:
+def row_losses(target: Target, predictions: np.ndarray, least: float = 1e-15) -> np.ndarray:
     """Each row's squared error or log loss: what every automatic choice minimises."""
     if target.task == "regression":
         return (predictions - target.values) ** 2
-    return -np.log(class_shares(predictions)[np.arange(len(target)), target.values.astype(int)].clip(1e-15))
+    return -np.log(class_shares(predictions)[np.arange(len(target)), target.values.astype(int)].clip(least))
 
 
 def constant_predictions(target: Target, n_rows: int) -> np.ndarray:

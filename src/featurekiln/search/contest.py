@@ -81,7 +81,7 @@ class Contest:
         return self.referee.rank(frame, names, None if afresh else finding)[: max(0, min(most, self.room))]
 
     def take_best(self, trials: Iterable[Trial], errors: float = STANDARD_ERRORS) -> list[str]:
-        """Adopt the best of these if it is `errors` standard errors ahead, and name the columns that it adds."""
+        """Adopt the best of these if it is `errors` standard errors ahead, and name what it adds."""
         room = max(0, self.room)
         trials = [replace(trial, added=trial.added[:room]) for trial in trials if room and trial.added]
         if not trials:

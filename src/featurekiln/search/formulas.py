@@ -7,15 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 
-import numpy as np
-
-from featurekiln.search.candidates import Scope, Material
+from featurekiln.search.candidates import Material, Scope
 from featurekiln.steps import Formula, RowStats
 from featurekiln.steps.contract import Step
+from featurekiln.steps.creation.row_stats import Statistic
 from featurekiln.steps.creation.standardised import learn_standard
 from featurekiln.tables.names import quoted, safe_name
 
-_LIKE_STATS = ("mean", "std", "min", "max")
+_LIKE_STATS: tuple[Statistic, ...] = ("mean", "std", "min", "max")
 
 
 def row_wise(material: Material, scope: Scope, fresh: list[str] | None) -> Iterator[Step]:

@@ -8,9 +8,10 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from featurekiln.search.candidates import Candidate, Scope, Material, likeness_sample
+from featurekiln.search.candidates import Candidate, Material, Scope, likeness_sample
 from featurekiln.search.screen import Screen
 from featurekiln.steps import Frequency, GroupStats, TargetMean
+from featurekiln.steps.aggregation.groups import Stat
 from featurekiln.tables.frame import Keys
 
 Key = tuple[str, ...]
@@ -18,6 +19,7 @@ Key = tuple[str, ...]
 _MAX_DISTINCT_SHARE = 0.85  # beyond it, hardly a row shares its key
 _MAX_GROUPING_SHARE = 0.05  # a number with more distinct values is a measurement, not a group
 _LEAST_GROUP_ROWS = 10  # in smaller groups a training row sways its own statistic, which no new row does
+_FEW_GROUPS = 20  # the means of fewer groups say no more than the key itself
 _TARGET_FOLDS = 10
 
 
@@ -92,10 +94,12 @@ class Crosses:
             self.codes[key] = codes
 
 
-def _about_group(values: np.ndarray, codes: np.ndarray, rows: np.ndarray) -> dict[str, np.ndarray]:
+def _about_group(values: np.ndarray, codes: np.ndarray, rows: np.ndarray) -> dict[Stat, np.ndarray]:
     """Quick stand-ins for what `group_stats` will compute for those that pass."""
     known = ~np.isnan(values)
     with np.errstate(all="ignore"):
         means = (np.bincount(codes, np.where(known, values, 0)) / np.bincount(codes, known))[codes[rows]]
-        stats = {"difference": values[rows] - means, "ratio": values[rows] / means}
-    return stats | ({"mean": means} if codes.max() > 20 else {})
+        stats: dict[Stat, np.ndarray] = {"difference": values[rows] - means, "ratio": values[rows] / means}
+    if codes.max() > _FEW_GROUPS:
+        stats["mean"] = means
+    return stats

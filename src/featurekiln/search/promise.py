@@ -9,6 +9,7 @@ from featurekiln.models.linear import linked
 from featurekiln.search.contest import Contest
 from featurekiln.steps import LinearScore
 from featurekiln.steps.supervised import TargetStep
+from featurekiln.tables.frame import Frame
 
 _ROWS = 3000
 
@@ -23,8 +24,9 @@ def promise(contest: Contest, step: TargetStep) -> float:
     inputs, rest, scored = frame.select(step.inputs()), rest[-_ROWS:], slice(-min(_ROWS, len(rest)), None)
     rule = contest.draft.rows.rule.take(fit)
     fitted = step.fit_unit(inputs.take(fit), referee.target.take(fit), rule, context)
+    made = Frame(fitted.apply(inputs.take(rest), context), len(rest))
     errors = contest.finding.errors[scored]
-    theirs = np.column_stack(list(fitted.apply(inputs.take(rest), context).values()))[:, : errors.shape[1]]
+    theirs = made.matrix(made)[:, : errors.shape[1]]
     if isinstance(step, LinearScore) and referee.target.task == "binary":
         theirs = expit(theirs)
     gaps = np.nan_to_num(

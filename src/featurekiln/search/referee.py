@@ -1,4 +1,4 @@
-"""Cross-validation within the choosing rows: what a set of columns is worth, and what it leaves unexplained."""
+"""Cross-validation within the choosing rows: what columns are worth, and what they leave unexplained."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _RANKING_TREES = 40
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """Out-of-fold results for the referee's scored rows. `margins` and `errors` have a column for each class."""
+    """Out-of-fold results for the scored rows. `margins` and `errors` have a column for each class."""
 
     margins: np.ndarray
     errors: np.ndarray
@@ -64,7 +64,7 @@ class Referee:
         rows = lgb.Dataset(
             matrix, self.truth.values, init_score=start, categorical_feature=categories, params=settings
         )
-        booster = lgb.train(settings, rows, _RANKING_TREES // min(3, settings["num_class"]))
+        booster = lgb.train(settings, rows, _RANKING_TREES // min(3, int(settings["num_class"])))
         gains = _shares(frame, booster.feature_importance("gain"))
         return sorted((name for name in candidates if gains.get(name)), key=lambda name: (-gains[name], name))
 
@@ -84,7 +84,7 @@ class Referee:
         matrix, categories = tree_matrix(frame, np.float32) if frame.columns else nothing
         settings = self._settings(1, 0)
         binned = lgb.Dataset(matrix, self.target.values, categorical_feature=categories, params=settings)
-        parts = [[binned.subset(rows).construct() for rows in fold] for fold in self.folds]
+        parts = [[binned.subset(rows.tolist()).construct() for rows in fold] for fold in self.folds]
 
         def one_fold(place: int) -> tuple[np.ndarray, np.ndarray]:
             (fit, stop), rest = parts[place], self.folds[place][1]

@@ -13,6 +13,7 @@ from featurekiln.search.keyed import Crosses
 from featurekiln.search.promise import promise
 from featurekiln.search.screen import Screen
 from featurekiln.search.smooth import linear_scores, neighbour_means
+from featurekiln.steps import Pca
 from featurekiln.steps.supervised import TargetStep
 
 _LEAST_SCORE = 2.0  # of a candidate that costs a fit; formulas are cheap enough to rank without one
@@ -56,7 +57,12 @@ def _try_formulas(contest: Contest, scope: Scope, fresh: list[str] | None) -> li
                 values = np.asarray(step.apply({}, frame, contest.draft.context)[0])
             yield Candidate(step, screen.of_numbers(values), likeness_sample(values))
 
-    return _try(contest, scope, "formulas", best(screened(), 2 * scope.survivors, -np.inf))
+    found = best(screened(), 2 * scope.survivors, -np.inf)
+    numbers = material.numbers[: scope.numbers]
+    if fresh is None and len(numbers) > 2 and not (scope.interpretable or contest.is_linear):
+        # Slanted directions, which are too many to screen one by one.
+        found.append(Candidate(Pca(numbers, components=len(numbers)), 0))
+    return _try(contest, scope, "formulas", found)
 
 
 def _try_smooth(contest: Contest, scope: Scope) -> None:

@@ -27,7 +27,7 @@ class Screen:
         for errors, squares in zip(self.errors, self.squares, strict=True):
             sums, spreads = np.bincount(bins, errors), np.bincount(bins, squares)
             statistic += (sums**2 / (spreads + _PRIOR_ROWS * spreads.sum() / len(bins) + 1e-300)).sum()
-            freedom += np.count_nonzero(spreads) - 1
+            freedom += int(np.count_nonzero(spreads)) - 1
         return (statistic - freedom) / np.sqrt(2 * freedom) if freedom > 0 else -np.inf
 
     def of_keys(self, codes: np.ndarray) -> float:
@@ -36,8 +36,8 @@ class Screen:
         agreement = variance = 0.0
         for errors, squares in zip(self.errors, self.squares, strict=True):
             sums, spreads = np.bincount(codes, errors), np.bincount(codes, squares)
-            agreement += weights @ (sums**2 - spreads)
-            variance += 2 * weights**2 @ (spreads**2 - np.bincount(codes, squares**2))
+            agreement += float(weights @ (sums**2 - spreads))
+            variance += float(2 * weights**2 @ (spreads**2 - np.bincount(codes, squares**2)))
         return agreement / np.sqrt(variance) if variance > 0 else -np.inf
 
 

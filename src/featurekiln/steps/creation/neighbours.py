@@ -32,7 +32,7 @@ Trend = Literal["none", "added", "removed"]
 
 MAX_KRIGING_NEIGHBOURS = 32
 _BATCH_ROWS = 2048
-# A neighbour may be this much farther than the true one. Exact search is several times slower in many columns.
+# A neighbour may be this much farther than the true one. In many columns, exact search is far slower.
 _SLACK = 0.5
 _EXACT_COLUMNS = 4
 
