@@ -57,7 +57,9 @@ def related(sold=None, priced=None):
 
 
 def by_hand(*steps):
-    return {stage: {"auto": False} for stage in STAGES} | {"aggregation": {"auto": False, "steps": list(steps)}}
+    return {stage: {"auto": False} for stage in STAGES} | {
+        "aggregation": {"auto": False, "steps": list(steps)}
+    }
 
 
 def engineer(tables, *steps, **facts):
@@ -153,7 +155,9 @@ def test_history_that_ends_too_early_or_starts_too_late_is_refused_with_both_dat
 
 
 def test_many_steps_on_one_link_share_one_sort_and_one_search(monkeypatch):
-    steps = [SPEND | {"windows": [f"{days}d"]} for days in (1, 2, 3)] + [{"step": "latest", "columns": "amount"}]
+    steps = [SPEND | {"windows": [f"{days}d"]} for days in (1, 2, 3)] + [
+        {"step": "latest", "columns": "amount"}
+    ]
     fitted, built = engineer(related(), *steps).fit(rows()), []
     for cls in (timeline.Timeline, timeline.Search):
 
@@ -198,7 +202,10 @@ def test_a_label_counts_only_after_the_horizon_and_its_row_at_once(history, hori
 @pytest.mark.parametrize("way", ["formula", "dropped", "unnamed", "earlier time", "filter"])
 def test_a_label_in_disguise_waits_for_the_horizon_too(way):
     table = rows().assign(z=rows()["y"], booked=rows()["moment"] - 30 * DAY)
-    past, step = {"table": table, "time": "moment", "by": "customer"}, LABELS | {"stats": "sum", "columns": "z"}
+    past, step = (
+        {"table": table, "time": "moment", "by": "customer"},
+        LABELS | {"stats": "sum", "columns": "z"},
+    )
     X, y, facts = table[["customer", "moment"]], table["y"], {}
     if way == "formula":
         past |= {"table": rows(), "steps": [{"step": "formula", "name": "z", "expression": "1 * y"}]}
@@ -219,7 +226,9 @@ def test_a_row_sees_no_label_of_its_own_group():
     own = table["home"] == 3
 
     def sums(table):
-        return engineer({"past": {"by": "customer"}}, LABELS, group="home").fit_transform(table)["y_sum_by_customer"]
+        return engineer({"past": {"by": "customer"}}, LABELS, group="home").fit_transform(table)[
+            "y_sum_by_customer"
+        ]
 
     before, after = sums(table), sums(table.assign(y=table["y"].mask(own, 1 - table["y"])))
     assert after[own].equals(before[own]) and not after.equals(before)
@@ -272,6 +281,8 @@ def test_the_steps_of_a_run_give_the_same_features_again():
     steps = [SPEND | {"columns": ["aisle"], "stats": ["share", "count"]}, SPEND | {"over": "all"}]
     first = engineer(related(), *steps)
     features = first.fit_transform(rows())
-    again = FeatureEngineer(target="y", related=related(), settings=yaml.safe_load(yaml.safe_dump(first.steps_)), **FACTS)
+    again = FeatureEngineer(
+        target="y", related=related(), settings=yaml.safe_load(yaml.safe_dump(first.steps_)), **FACTS
+    )
     pd.testing.assert_frame_equal(again.fit_transform(rows()), features)
     assert "aisle_share_b_14d_by_customer" in features

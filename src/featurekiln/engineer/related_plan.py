@@ -14,13 +14,14 @@ from featurekiln.recipe.draft import Draft
 from featurekiln.search.candidates import tracks_clock
 from featurekiln.search.contest import Contest, Trial
 from featurekiln.search.referee import FOLDS
-from featurekiln.search.steady import steady_picks
+from featurekiln.search.steady import period_share, steady_picks
 from featurekiln.steps import Formula
 from featurekiln.steps.aggregation.linked import Linked
 from featurekiln.tables.frame import Keys
 from featurekiln.tables.keys import Levels
 
 STAGE = "aggregation"
+_SLOW = float(os.environ.get("SLOW", 0.4))
 MAX_CELLS = 60_000_000  # of all candidates together: about half a gigabyte
 
 
@@ -48,7 +49,7 @@ def plan_related(draft: Draft, settings: Settings) -> Draft:
     if won:
         importance, singles = contest.finding.importance, _singles(contest.draft)
         best = sorted(singles.keys() & won, key=lambda name: (-importance.get(name, 0), name))
-        fresh = _make(contest, variants([singles[name] for name in best[: bounds.varied]]), most // 4)
+        fresh = _make(contest, variants([singles[name] for name in best[: bounds.varied]], draft), most // 4)
         others = [*fresh, *(name for name in names if name not in won)]
         picks = (
             contest.ranked(others, bounds.block // 2)
@@ -139,8 +140,10 @@ def _useless(draft: Draft, name: str) -> str | None:
     column = draft.rows.frame[name]
     if len(pd.unique(column.codes if isinstance(column, Keys) else column)) < 2:
         return "constant"
-    if draft.rows.frame.kind(name) == "number" and tracks_clock(draft, name):
-        return "it only follows the clock, so later rows would have values that training never had"
+    times, every = draft.rows.rule.times, slice(None, None, 1 + len(column) // 3000)
+    if times is not None and draft.rows.frame.kind(name) == "number":
+        if period_share(draft.rows.frame.array(name)[every], times[every]) > _SLOW:
+            return "it mostly follows the calendar, so a model would learn each period's labels by heart"
     return None
 
 

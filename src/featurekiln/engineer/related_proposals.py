@@ -116,6 +116,10 @@ def _of_events(table: Related, link: Pairs, draft: Draft) -> Iterator[Proposal]:
     for place, name in enumerate(_columns(table, link, "number")):
         later = place / 5
         yield later + 1, Window([name], stats=["mean"], windows=[*windows, ALL], **at)
+        if link:
+            # What a key has of its own, whatever the season did to all of them.
+            own: dict[str, Any] = {"over": "all_keys", "compare": "difference"}
+            yield later + 2, Window([name], stats=["mean"], windows=windows[-2:], **own, **at)
         yield later + 2, Window([name], stats=["ewm"], half_lives=windows[:3], **at)
         yield (
             later + 2,
@@ -150,13 +154,16 @@ def ages(draft: Draft, names: Sequence[str]) -> list[Formula]:
     ]
 
 
-def variants(winners: Sequence[Linked]) -> list[Linked]:
+def variants(winners: Sequence[Linked], draft: Draft) -> list[Window]:
     """Near relations of single features, those of the best first."""
-    steps: list[Linked] = []
-    for winner in winners:
-        if isinstance(winner, Window):
-            steps += _window_variants(winner)
-    return steps
+    steps = [step for winner in winners if isinstance(winner, Window) for step in _window_variants(winner)]
+    # In training, a window longer than the history is the same as all time. Later it is not.
+    return [step for step in steps if (step.reach() or 0) <= _history(draft, step.table)]
+
+
+def _history(draft: Draft, table: str) -> int:
+    last = draft.rows.frame.array(str(draft.context.time)).max()
+    return int(last.astype(np.int64)) - draft.context.related[table].start
 
 
 def _window_variants(winner: Window) -> Iterator[Window]:

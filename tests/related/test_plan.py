@@ -1,0 +1,131 @@
+"""The automatic plan finds a planted effect from the card alone, and nothing in noise."""
+
+import re
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from featurekiln.engineer.choice import Plan
+from featurekiln.engineer.dataset import prepare
+from featurekiln.engineer.related_plan import BOUNDS, plan_related
+from featurekiln.engineer.related_proposals import time_scales
+from featurekiln.engineer.settings import Settings
+from featurekiln.engineer.stages import start
+from featurekiln.search.screen import Screen
+from featurekiln.search.steady import period_share, steady_picks
+from featurekiln.steps.contract import make_step
+from featurekiln.tables.card import make_card
+from featurekiln.tables.frame import Frame
+from tests.related.reference import DAY, START
+
+SETTINGS = Settings(effort="low", n_jobs=1)
+N_ROWS = 1200
+
+
+def tables(unit=DAY, snapshot=False):
+    """A shop's label is its last reading, plus its size, its number of staff and its age."""
+    rng = np.random.default_rng(0)
+    shops = pd.DataFrame(
+        {"shop": range(300), "size": rng.normal(size=300), "colour": rng.choice(list("abc"), 300)}
+    )
+    shops["opened"] = START - unit * rng.integers(0, 100, 300)
+    staff = pd.DataFrame({"shop": rng.integers(0, 300, 900), "pay": rng.normal(size=900)})
+    log = pd.DataFrame(
+        {"shop": rng.integers(0, 300, 9000), "at": START + unit * np.sort(rng.uniform(0, 100, 9000))}
+    )
+    log = log.assign(reading=rng.normal(size=9000), noise=rng.normal(size=9000))
+    days = np.full(N_ROWS, 90.0) if snapshot else np.sort(rng.uniform(30, 100, N_ROWS))
+    rows = pd.DataFrame({"shop": rng.integers(0, 300, N_ROWS), "at": START + unit * days})
+    known = pd.merge_asof(rows, log, on="at", by="shop", allow_exact_matches=False).merge(shops, "left")
+    y = (
+        known["reading"].fillna(0)
+        + known["size"]
+        + rows["shop"].map(staff["shop"].value_counts()).fillna(0) / 2
+    )
+    related = {"log": {"table": log, "time": "at"}, "shops": {"table": shops}, "staff": {"table": staff}}
+    return (
+        rows,
+        y + (known["at"] - known["opened"]) / unit / 30,
+        {name: part | {"by": "shop"} for name, part in related.items()},
+    )
+
+
+def dataset_of(rows, y, related):
+    return prepare(
+        rows, y.rename("y"), make_card({"time": "at", "horizon": "0", "related": related}), SETTINGS
+    )
+
+
+@cache
+def planned(model="lightgbm", snapshot=False):
+    dataset, settings = dataset_of(*tables(snapshot=snapshot)), SETTINGS.model_copy(update={"model": model})
+    return dataset, plan_related(start(dataset, settings), settings)
+
+
+@pytest.mark.parametrize(("model", "snapshot"), [("lightgbm", False), ("linear", False), ("lightgbm", True)])
+def test_it_finds_what_was_planted_in_each_kind_of_table(model, snapshot):
+    output = set(planned(model, snapshot)[1].recipe.output)
+    assert {"reading_latest_by_shop", "size_of_shop", "staff_count_by_shop"} <= output
+    assert any("opened" in name for name in output)
+
+
+def test_the_recipe_holds_only_the_winners_and_every_candidate_has_a_reason():
+    dataset, draft = planned()
+    assert all(len(link.fitted.features) == 1 for link in draft.recipe.links)
+    lost = draft.evidence["discarded"]
+    assert 20 < len(lost) <= BOUNDS["low"].candidates and all(row["reason"] for row in lost)
+    assert "cut the cross-validated loss" in draft.reasons["size_of_shop"]
+    plan = Plan.of(draft.recipe)
+    declared = yaml.safe_load(yaml.safe_dump([placed.step.declaration() for placed in plan.steps]))
+    steps = [replace(placed, step=make_step(step)) for placed, step in zip(plan.steps, declared, strict=True)]
+    again = Plan(tuple(steps), plan.keep).refit(dataset, SETTINGS)
+    pd.testing.assert_frame_equal(again.output.frame.to_pandas(), draft.output.frame.to_pandas())
+
+
+def test_it_keeps_nothing_for_a_random_target():
+    rows, _, related = tables()
+    draft = start(
+        dataset_of(rows, pd.Series(np.random.default_rng(1).normal(size=N_ROWS)), related), SETTINGS
+    )
+    assert plan_related(draft, SETTINGS).recipe.output == draft.recipe.output
+
+
+@pytest.mark.parametrize(
+    ("unit", "wanted"), [(DAY, ["7d", "14d", "28d", "56d"]), (DAY / 1440, ["5m", "15m", "30m", "1h"])]
+)
+def test_windows_follow_the_datas_own_time_scale(unit, wanted):
+    dataset = dataset_of(*tables(unit))
+    assert time_scales(dataset.related["log"], {"shop": "shop"}, dataset.rows.frame, "at") == wanted
+
+
+def test_columns_that_only_tell_the_day_lose_to_a_weaker_true_cause():
+    rng, days = np.random.default_rng(0), np.repeat(np.arange(60), 50)
+    columns = {f"daily_{number}": rng.normal(size=60)[days] for number in range(8)}
+    columns["cause"] = rng.normal(size=len(days))
+    errors = rng.normal(size=60)[days] + 0.3 * columns["cause"]
+    screen = Screen(errors[:, None], np.arange(len(days)))
+    assert max(columns, key=lambda name: screen.of_numbers(columns[name])) != "cause"
+    assert steady_picks(Frame(columns, len(days)), errors[:, None], days, 1) == ["cause"]
+    assert period_share(np.cos(days / 10), days) > 0.8 and period_share(columns["cause"], days) < 0.02
+
+
+def test_the_manuals_examples_are_valid():
+    page = (Path(__file__).parents[2] / "docs" / "related.md").read_text(encoding="utf-8")
+    card, settings, own = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", page, flags=re.DOTALL))
+    assert (
+        list(make_card(card).related) == ["purchases", "profiles"]
+        and make_card(own).related["past"].table is None
+    )
+    assert {make_step(step).key for step in settings["aggregation"]["steps"]} == {
+        "lookup",
+        "latest",
+        "window",
+    }
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", page, flags=re.DOTALL)[1], names)
+    assert names["features"].filter(like="amount").to_numpy().tolist() == [[7, 12]]
