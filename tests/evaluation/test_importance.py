@@ -38,6 +38,14 @@ def test_shap_values_add_up_to_the_score(task, model):
     assert np.ptp(left) < (0.01 if task == "binary" and forest else 1e-6)
 
 
+def test_sources_are_told_apart_inside_a_feature_that_reads_several():
+    mixed = {"step": "formula", "name": "mixed", "expression": "log(price * quantity) + balance / 1000000"}
+    settings = by_hand({"creation": [mixed]}, model="linear")
+    sources = ranked(run_on(shop_with("regression"), settings).evaluation.importance, "source")
+    assert list(sources["name"][:2]) == ["price", "quantity"]
+    assert abs(sources.set_index("name").loc["balance", "permutation"]) < 0.05
+
+
 def test_effects_of_a_linear_model_are_in_the_features_own_units():
     run = usual_run("regression", "linear")
     effect = run.evaluation.effects[0]

@@ -19,7 +19,7 @@ from featurekiln.engineer.stages import run_stage
 from featurekiln.errors import KilnError
 from featurekiln.evaluation.feature_sets import FoldFeatures, set_names
 from featurekiln.evaluation.grid import Grid, SelectorSpec, selector_name, selector_steps
-from featurekiln.evaluation.importance import MEASURES, explain
+from featurekiln.evaluation.importance import MEASURES, explain, strongest_first
 from featurekiln.evaluation.scores import all_scores, lift
 from featurekiln.evaluation.trial import try_draft
 from featurekiln.models.learner import ModelName
@@ -133,9 +133,9 @@ def _try(cell: Cell, fold: FoldFeatures) -> tuple[dict[str, float], pd.DataFrame
     if cell.spec == "automatic":
         draft = run_stage("selection", draft, dataset, settings)
     draft = draft.keeping(draft.recipe.output)
-    trial = try_draft(draft, draft.transformed(dataset.rows.take(dataset.test)), settings)
+    trial = try_draft(draft, dataset.rows.take(dataset.test), settings)
     scores = all_scores(trial.held_out.target, trial.predictions, settings.threshold)
-    importance, _ = explain(trial.learner, draft.recipe, trial.held_out, settings, _CARE)
+    importance, _ = explain(trial, settings, _CARE)
     return scores | {"features": len(draft.recipe.output)}, importance
 
 
@@ -148,6 +148,4 @@ def _over_folds(tables: list[pd.DataFrame]) -> pd.DataFrame:
     )
     table = pd.concat([found, grouped.mean(), grouped.std().add_suffix("_std")], axis=1)
     columns = ["folds", *(name for measure in MEASURES for name in (measure, f"{measure}_std"))]
-    return (
-        table[columns].reset_index().sort_values(["by", "shap"], ascending=[True, False], ignore_index=True)
-    )
+    return strongest_first(table[columns].reset_index())

@@ -53,7 +53,7 @@ def evaluate(choice: Choice, dataset: Dataset, settings: Settings) -> Evaluation
     metrics = _metrics(raw, trial, choice, dataset, settings)
     return Evaluation(
         metrics,
-        *explain(trial.learner, trial.draft.recipe, test, settings),
+        *explain(trial, settings),
         stage_gains(raw, engineered, metrics, settings),
         _by_threshold(test.target, trial.predictions) if test.target.task == "binary" else {},
         labelled_features(trial, dataset),

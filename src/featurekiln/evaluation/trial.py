@@ -11,6 +11,7 @@ from featurekiln.engineer.dataset import Dataset
 from featurekiln.engineer.settings import Settings
 from featurekiln.models.learner import Learner, fit_learner
 from featurekiln.recipe.draft import Draft
+from featurekiln.tables.frame import Frame
 from featurekiln.tables.splits import Labelled
 
 
@@ -18,15 +19,16 @@ from featurekiln.tables.splits import Labelled
 class Trial:
     draft: Draft
     learner: Learner
-    held_out: Labelled  # with their features
+    given: Frame  # the held-out rows' own columns
+    held_out: Labelled  # and their features
     predictions: np.ndarray
 
 
 def try_plan(plan: Plan, dataset: Dataset, settings: Settings, fit: np.ndarray, rest: np.ndarray) -> Trial:
-    draft = plan.refit(dataset, settings, fit)
-    return try_draft(draft, draft.transformed(dataset.rows.take(rest)), settings)
+    return try_draft(plan.refit(dataset, settings, fit), dataset.rows.take(rest), settings)
 
 
-def try_draft(draft: Draft, held_out: Labelled, settings: Settings) -> Trial:
+def try_draft(draft: Draft, rows: Labelled, settings: Settings) -> Trial:
     learner = fit_learner(settings.model, draft.output, settings.random_state, settings.n_jobs)
-    return Trial(draft, learner, held_out, learner.predict(held_out.frame, settings.n_jobs))
+    held_out = draft.transformed(rows)
+    return Trial(draft, learner, rows.frame, held_out, learner.predict(held_out.frame, settings.n_jobs))

@@ -42,9 +42,8 @@ def report_page(choice: Choice, dataset: Dataset, evaluation: Evaluation, findin
         stages=plots.stage_steps(evaluation.stages, metrics["higher_is_better"]),
         stage_rows=evaluation.stages.get("rows"),
         top=[row for row in dictionary if row["kept"]][:TOP],
-        grouped={
-            by: ranked(evaluation.importance, by)[:_GROUPED].to_dict("records") for by in ("source", "family")
-        },
+        sources=ranked(evaluation.importance, "source")[:_GROUPED].to_dict("records"),
+        families=ranked(evaluation.importance, "family")[:_GROUPED].to_dict("records"),
         swarms=plots.swarms(effects),
         effects=list(filter(None, map(plots.effect_plot, effects)))[:_EFFECTS],
         thresholds=plots.threshold_plot(evaluation.thresholds) if evaluation.thresholds else None,
