@@ -33,9 +33,6 @@ def measure(task, options):
     seconds = time.process_time() - start
     ours = judge.errors(task, train, engineer.transform(task.X_test), options.threads)
     raw = judge.errors(task, *judge.raw(task), options.threads)
-    import os
-
-    os.environ.get("RV") and print(engineer.choice_.verdict, engineer.choice_.losses, list(train))
     return judge.loss(task, raw), judge.loss(task, ours), train.shape[1], seconds
 
 

@@ -82,10 +82,9 @@ def large_case():
     rows, start = table(LARGE["rows"], "cutoff_time"), time.process_time()
     width = with_featurekiln(rows, events, "customer").shape[1]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    seconds = time.process_time() - start
     print("| Events | Rows | Features | CPU seconds | Peak memory |\n|---|---|---|---|---|")
-    print(
-        f"| {len(events):,} | {len(rows):,} | {width} | {time.process_time() - start:.1f} | {peak / 1e9:.2f} GB |"
-    )
+    print(f"| {len(events):,} | {len(rows):,} | {width} | {seconds:.1f} | {peak / 1e9:.2f} GB |")
 
 
 def main():

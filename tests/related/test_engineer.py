@@ -241,9 +241,17 @@ def test_a_table_without_times_never_offers_the_target():
     assert "size_of_customer" in features and "y_of_customer" not in features
 
 
+def test_later_events_do_not_reach_a_row_through_later_rows_windows():
+    grouped = {"step": "group_stats", "columns": ["amount_sum_14d_by_customer"], "by": ["customer"]}
+    now, sold = START + 70 * DAY, sales()
+    changed = sold.assign(quantity=sold["quantity"].mask(sold["sold"] >= now, 99))
+    before, after = (engineer(related(t), SPEND, grouped).fit_transform(rows()) for t in (sold, changed))
+    early = rows()["moment"] <= now
+    assert after[early].equals(before[early]) and not after.equals(before)
+
+
 TWICE = pd.concat([products(), products()[1:2]])
 ZONED = sales().assign(sold=lambda table: table["sold"].dt.tz_localize("UTC"))
-GROUPED = {"step": "group_stats", "columns": ["amount_sum_14d_by_customer"], "by": ["customer"]}
 
 
 @pytest.mark.parametrize(
@@ -262,7 +270,6 @@ GROUPED = {"step": "group_stats", "columns": ["amount_sum_14d_by_customer"], "by
         (related(), [SPEND | {"windows": ["0d"]}], {}, "longer than 0"),
         (related(), [SPEND | {"related": {"sales": "other.csv"}}], {}, "Put its tables in the data card"),
         (related(), [{"step": "lookup"}], {}, "Use latest or window"),
-        (related(), [SPEND, GROUPED], {}, "what happened after its time"),
         ({"sales": related()["sales"] | {"steps": [{"step": "zscore"}]}}, [], {}, "learns from other rows"),
     ],
 )

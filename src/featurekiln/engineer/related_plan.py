@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 
 import pandas as pd
 
@@ -21,8 +21,9 @@ from featurekiln.tables.frame import Keys
 from featurekiln.tables.keys import Levels
 
 STAGE = "aggregation"
-_SLOW = float(os.environ.get("SLOW", 0.4))
 MAX_CELLS = 60_000_000  # of all candidates together: about half a gigabyte
+_SLOW = 0.4  # the share of a column's spread that may lie between periods
+_LOOKED_AT_ROWS = 3000
 
 
 @dataclass(frozen=True)
@@ -44,20 +45,11 @@ def plan_related(draft: Draft, settings: Settings) -> Draft:
     most = min(bounds.candidates, MAX_CELLS // len(draft.rows))
     names = _make(contest, first_proposals(draft), most * 3 // 4)
     names += contest.make(ages(contest.draft, [*names, *draft.columns("date")]))
-    won = _first_round(contest, names, bounds)
-    log(contest, len(names), won)
-    if won:
-        importance, singles = contest.finding.importance, _singles(contest.draft)
-        best = sorted(singles.keys() & won, key=lambda name: (-importance.get(name, 0), name))
-        fresh = _make(contest, variants([singles[name] for name in best[: bounds.varied]], draft), most // 4)
+    if won := _first_round(contest, names, bounds):
+        fresh = _make(contest, variants(_foremost(contest, won)[: bounds.varied], draft), most // 4)
         others = [*fresh, *(name for name in names if name not in won)]
-        picks = (
-            contest.ranked(others, bounds.block // 2)
-            if contest.is_linear
-            else _picks(contest, others, bounds.block // 2)
-        )
-        won = contest.take_best([Trial("variants of the best related features", picks)])
-        log(contest, len(fresh), (picks, won))
+        pick = contest.ranked if contest.is_linear else partial(_picks, contest)
+        contest.take_best([Trial("variants of the best related features", pick(others, bounds.block // 2))])
     return _narrowed(draft, contest.draft)
 
 
@@ -66,22 +58,18 @@ def _first_round(contest: Contest, names: list[str], bounds: Bounds) -> list[str
     dates, keys = _superseded(contest)
     choices = [contest.ranked(names, bounds.block, afresh=True)]
     if not contest.is_linear:
-        choices.append(
-            list(
-                dict.fromkeys(
-                    [
-                        *_picks(contest, names, bounds.block // 2, afresh=True),
-                        *_picks(contest, names, bounds.block // 2),
-                    ]
-                )
-            )
-        )
-    won = contest.take_best(
-        Trial("features from related tables", choice, [*dates, *keys]) for choice in choices
-    )
-    if won and contest.take_best([Trial("keys of related tables", keys)]):
-        return [*won, *keys]
+        picks = [_picks(contest, names, bounds.block // 2, afresh) for afresh in (True, False)]
+        choices.append(list(dict.fromkeys([*picks[0], *picks[1]])))
+    won = contest.take_best(Trial("features from related tables", added, dates + keys) for added in choices)
+    if won:
+        contest.take_best([Trial("keys of related tables", keys)])
     return won
+
+
+def _foremost(contest: Contest, names: list[str]) -> list[Linked]:
+    importance, singles = contest.finding.importance, _singles(contest.draft)
+    ranked = sorted(singles.keys() & names, key=lambda name: (-importance.get(name, 0), name))
+    return [singles[name] for name in ranked]
 
 
 def _picks(contest: Contest, names: list[str], most: int, afresh: bool = False) -> list[str]:
@@ -96,7 +84,7 @@ def _picks(contest: Contest, names: list[str], most: int, afresh: bool = False) 
 
 
 def _superseded(contest: Contest) -> tuple[list[str], list[str]]:
-    """Raw dates and keys by which trees learn a period's or an entity's labels by heart. History says more."""
+    """Raw dates and keys by which trees learn labels by heart. The history says more."""
     draft = contest.draft
     links = [link for table in draft.context.related.values() if table.time for link in table.links]
     if contest.is_linear or not links:
@@ -113,11 +101,6 @@ def _contest(draft: Draft, settings: Settings) -> Contest:
         rows = replace(draft.rows, rule=replace(rule, times=None))
         draft = replace(draft, rows=rows, memo={})
     return Contest(draft, STAGE, settings.model, settings.max_features)
-
-
-def log(contest, n, won):
-    if os.environ.get("RV"):
-        print(n, round(contest.finding.losses.mean(), 4), won)
 
 
 def _make(contest: Contest, steps: Iterable[Linked], most: int) -> list[str]:
@@ -140,10 +123,11 @@ def _useless(draft: Draft, name: str) -> str | None:
     column = draft.rows.frame[name]
     if len(pd.unique(column.codes if isinstance(column, Keys) else column)) < 2:
         return "constant"
-    times, every = draft.rows.rule.times, slice(None, None, 1 + len(column) // 3000)
-    if times is not None and draft.rows.frame.kind(name) == "number":
-        if period_share(draft.rows.frame.array(name)[every], times[every]) > _SLOW:
-            return "it mostly follows the calendar, so a model would learn each period's labels by heart"
+    times, every = draft.rows.rule.times, 1 + len(column) // _LOOKED_AT_ROWS
+    if times is None or draft.rows.frame.kind(name) != "number":
+        return None
+    if period_share(draft.rows.frame.array(name)[::every], times[::every]) > _SLOW:
+        return "it mostly follows the calendar, so a model would learn each period's labels by heart"
     return None
 
 

@@ -35,7 +35,7 @@ Proposal = tuple[float, Linked]  # the lower the number, the sooner it gets a pl
 
 
 def first_proposals(draft: Draft) -> list[Linked]:
-    """The most promising first: every link and column gets its plain features before any gets its rarer ones."""
+    """The most promising first: every link gets its plain features before any gets its rarer ones."""
     proposals: list[Proposal] = []
     for _, table in sorted(draft.context.related.items()):
         for link in table.links:
@@ -45,7 +45,7 @@ def first_proposals(draft: Draft) -> list[Linked]:
 
 
 def time_scales(table: Related, link: Pairs, rows: Frame, time: str) -> list[str]:
-    """From the shortest window in which many rows see a few events, to the longest that most rows can fill."""
+    """From the shortest window in which many rows see a few events, to the longest that most can fill."""
     rows = rows.select([*link, time]).take(np.arange(0, rows.n_rows, max(1, rows.n_rows // _PROBED_ROWS)))
     search = table.search(rows, link, time)
     ends = search.edge(0)

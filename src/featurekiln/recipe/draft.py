@@ -8,7 +8,6 @@ from typing import Any
 
 from featurekiln.errors import KilnError, listed, within
 from featurekiln.recipe.recipe import Link, Origin, Placed, Recipe, describe
-from featurekiln.steps.aggregation.groups import GroupStats
 from featurekiln.steps.contract import Context, Step
 from featurekiln.steps.fitted import Fitted, settle
 from featurekiln.steps.selector import Selector
@@ -115,14 +114,6 @@ class _Growth:
             raise KilnError(
                 f"{listed(carriers)} comes from labels, and this step would carry a row's own label "
                 "back to it. Only formulas and scalers may read such a column."
-            )
-        later = [
-            name for name in unit.inputs() if self.draft.context.holds_events(self.entries[name].sources)
-        ]
-        if later and isinstance(unit, GroupStats):
-            raise KilnError(
-                f"{listed(later)} comes from events, and a statistic over all rows would show a row "
-                "what happened after its time. Use a window over the related table instead."
             )
 
     def _fit_waiting(self) -> None:

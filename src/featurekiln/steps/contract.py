@@ -38,11 +38,6 @@ class Context:
     time: str | None = None  # the column with each row's moment
     related: Mapping[str, Any] = field(default_factory=dict)
 
-    def holds_events(self, sources: Sequence[str]) -> bool:
-        """Whether a column with these sources tells of events, which earlier rows must not learn from it."""
-        prefixes = tuple(f"{name}." for name, table in self.related.items() if table.time)
-        return any(source.startswith(prefixes) for source in sources)
-
 
 def option(default: Any, meaning: str) -> Any:
     """A step's option, with its line in the reference page."""

@@ -82,7 +82,7 @@ class Window(Timed, Summary):
     )
     per_day: bool = option(
         False,
-        "Divide counts and sums by the days that the table covers in the window, so they do not grow with its age.",
+        "Divide counts and sums by the days of the window that the table covers.",
     )
     over: Literal["all_keys"] | Length | None = option(
         None, "Compare each feature with the same in this longer window, or with that of `all_keys`."
