@@ -8,7 +8,7 @@ handlers:
 
 loggers:
   kedro:
-    level: ERROR  # INFO shows every node, load and save
+    level: CRITICAL  # ERROR would repeat each message; INFO shows every node, load and save
   featurekiln:
     level: INFO
 

@@ -2,12 +2,12 @@
 
 import os
 
-from featurekiln.home import SHIPPED
+from featurekiln.home import LOGGING
 
 
 def main() -> None:
     # Kedro sets up logging as it is imported, and outside a project it would narrate every step.
-    os.environ.setdefault("KEDRO_LOGGING_CONFIG", str(SHIPPED / "conf" / "logging.yml"))
+    os.environ.setdefault("KEDRO_LOGGING_CONFIG", str(LOGGING))
     from kedro.framework.project import configure_project
 
     from featurekiln.cli import cli

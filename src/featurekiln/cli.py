@@ -1,13 +1,21 @@
 """Kedro's `run` command, with `--params` kept as they were typed and bad input told in one message."""
 
+import os
 import signal
 from copy import copy
 from typing import Any
 
 import click
+import yaml
 from kedro.framework.cli.project import run as kedro_run
+from kedro.framework.project import configure_logging
 
 from featurekiln.errors import KilnError
+from featurekiln.home import LOGGING
+
+# Kedro looks for conf/logging.yml in the current folder only, so from a subfolder it would narrate every step.
+if "KEDRO_LOGGING_CONFIG" not in os.environ:
+    configure_logging(yaml.safe_load(LOGGING.read_bytes()))
 
 _PARAMS_HELP = "Settings as key=value, with commas between them: data=sales.csv,target=churned,drop=a+b"
 

@@ -46,12 +46,12 @@ class _Echo(logging.Handler):
 def run(params="", *arguments, status=0):
     """All that the command says. It must end with this status, and never with a traceback."""
     configure_project("featurekiln")
-    logger, echo = logging.getLogger("featurekiln"), _Echo()
-    logger.addHandler(echo)
+    echo = _Echo()
+    logging.root.addHandler(echo)
     try:
         result = CliRunner().invoke(cli, ["run", "--params", params, *arguments], catch_exceptions=False)
     finally:
-        logger.removeHandler(echo)
+        logging.root.removeHandler(echo)
     assert result.exit_code == status, result.output
     return result.output
 

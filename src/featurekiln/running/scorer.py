@@ -85,7 +85,7 @@ def _with_whole_ids(table: pd.DataFrame, ids: list[str]) -> pd.DataFrame:
 
 def _described(model: Model) -> str:
     about = model.about
-    data = shown(Path(about["data"])) if about["data"] else "a table in memory"
+    data = "the flights example" if about.get("example") else shown(Path(about["data"] or "a DataFrame"))
     lines = [f'Using the model for "{about["target"]}", trained on {data} at {about["trained"]}.']
     lines += [f'  The history in "{name}" ends at {end}.' for name, end in model.history_ends().items()]
     return "\n".join(lines)
