@@ -6,27 +6,22 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-import numpy as np
-import pandas as pd
-from scipy.stats import skew
-
 from featurekiln.engineer.creation_plan import create_features
 from featurekiln.engineer.dataset import Dataset
 from featurekiln.engineer.related_plan import plan_related
+from featurekiln.engineer.scaling_plan import scale_for_linear
 from featurekiln.engineer.settings import Settings
 from featurekiln.errors import KilnError
 from featurekiln.recipe.draft import Draft
 from featurekiln.search.candidates import EFFORTS, Scope, count_measure
 from featurekiln.search.contest import Contest, Trial
-from featurekiln.search.linear_referee import CLIPPED_SHARE
 from featurekiln.search.run import search_features, try_group_statistics
-from featurekiln.steps import Boruta, Clip, CorrelationPruning, Frequency, Power, Scale, TargetMean, Variance
+from featurekiln.steps import Boruta, CorrelationPruning, Frequency, TargetMean, Variance
 from featurekiln.steps.contract import Step
 from featurekiln.tables.frame import KEY_KINDS
 from featurekiln.tables.keys import Levels
 
-_MANY_LEVELS = 12
-_SKEWED = 2.0
+_MANY_LEVELS = 10
 _NEAR_COPY = 0.995
 _BORUTA = {
     "low": Boruta(rounds=8, trees=8, max_rows=4_000),
@@ -53,24 +48,13 @@ def encode(draft: Draft, dataset: Dataset, settings: Settings) -> Draft:
 
 
 def scale(draft: Draft, dataset: Dataset, settings: Settings) -> Draft:
-    """Trees need no scaling. A linear model needs protection from outliers, now and in later rows."""
+    """Trees need no scaling."""
     if settings.model != "linear":
         return draft
     by_hand = _written_by_hand(draft, "scaling") | _written_by_hand(draft, "encoding")
-    free = [name for name in draft.columns("number") if name not in by_hand]
-    amounts = [name for name in free if len(pd.unique(draft.rows.frame.array(name))) > 20]
-    draft = draft.add("scaling", "automatic", [Clip(amounts, quantiles=(CLIPPED_SHARE, 1 - CLIPPED_SHARE))])
-    skewed = [name for name in amounts if abs(_skew(draft.rows.frame.array(name))) > _SKEWED]
-    if skewed and not settings.interpretable:
-        plain, powered = (
-            Contest(draft, "scaling", "linear"),
-            draft.add("scaling", "automatic", [Power(skewed)]),
-        )
-        if plain.referee.lead(plain.referee.examine(powered.output.frame), plain.finding)[1] > 1:
-            return powered
-    flags = [name for name in free if len(pd.unique(draft.rows.frame.array(name))) == 2]
-    flags = [name for name in flags if draft.recipe.entries[name].family == "raw"]
-    return draft.add("scaling", "automatic", [Scale(skewed, method="robust"), Scale(flags, method="minmax")])
+    return scale_for_linear(
+        draft, [name for name in draft.columns("number") if name not in by_hand], settings
+    )
 
 
 def select(draft: Draft, dataset: Dataset, settings: Settings) -> Draft:
@@ -136,8 +120,3 @@ def _to_be_encoded(draft: Draft, settings: Settings) -> set[str]:
 def _written_by_hand(draft: Draft, stage: str) -> set[str]:
     links = [link for link in draft.recipe.links if (link.stage, link.origin) == (stage, "user")]
     return {feature.name for link in links for feature in link.fitted.features}
-
-
-def _skew(values: np.ndarray) -> float:
-    known = values[~np.isnan(values)]
-    return float(skew(known)) if known.std() > 1e-9 * np.abs(known.mean()) else 0.0

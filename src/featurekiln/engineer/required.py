@@ -32,9 +32,8 @@ def scale(draft: Draft, settings: Settings) -> Draft:
     if settings.model != "linear":
         return draft
     filled = changed_in(draft, "scaling", "impute")
-    scaled = changed_in(draft, "scaling", "scale", "power", "unit_rows") | changed_in(
-        draft, "encoding", "one_hot"
-    )
+    scaled = changed_in(draft, "scaling", "scale", "power", "unit_rows")
+    scaled |= changed_in(draft, "encoding", "one_hot")
     numbers = draft.columns("number")
     draft = draft.add("scaling", "required", [Impute([name for name in numbers if name not in filled])])
     # The missing flags are scaled too, as they would be when these steps are read back from steps.yml.

@@ -18,6 +18,9 @@ from featurekiln.tables.frame import KEY_KINDS, Frame
 _CLOCK_CORRELATION = 0.8
 _LIKENESS_ROWS = 2000
 _TOO_ALIKE = 0.97
+# One column of these steps means little alone, so a formula on it could not be read.
+_PIECES = {"splines", "cycles", "bins", "tfidf", "pca"}
+_FOUND = {"formula", "row_stats", "group_stats", "frequency"}
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ class Material:
     frame: Frame
     numbers: list[str]
     keys: list[str]
+    found: set[str]  # the numbers that earlier trials added
     importance: dict[str, float]
     count_measure: Literal["share", "others"]
 
@@ -68,8 +72,17 @@ class Material:
             names = draft.columns(*kinds, label_free=True)
             return sorted(names, key=lambda name: -finding.importance.get(name, 0))
 
-        numbers = [name for name in ranked("number") if not tracks_clock(draft, name)]
-        return cls(draft.rows.frame, numbers, ranked(*KEY_KINDS), finding.importance, count_measure(draft))
+        made = {
+            name: entry.family for name, entry in draft.recipe.entries.items() if entry.origin == "automatic"
+        }
+        numbers = [n for n in ranked("number") if made.get(n) not in _PIECES and not tracks_clock(draft, n)]
+        keys = [name for name in ranked(*KEY_KINDS) if made.get(name) not in _PIECES]
+        found = {name for name in numbers if made.get(name) in _FOUND}
+        return cls(draft.rows.frame, numbers, keys, found, finding.importance, count_measure(draft))
+
+    @property
+    def plain_numbers(self) -> list[str]:
+        return [name for name in self.numbers if name not in self.found]
 
     def by_importance(self, names: Iterable[str]) -> list[str]:
         return sorted(names, key=lambda name: -self.importance.get(name, 0))

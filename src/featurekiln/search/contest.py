@@ -61,6 +61,10 @@ class Contest:
         recipe = self.draft.recipe
         return self.max_features - sum(recipe.entries[name].origin == "automatic" for name in recipe.output)
 
+    def examine(self, other: Draft) -> Finding:
+        """What the referee makes of another draft of the same rows."""
+        return self.referee.examine(other.rows.frame.select(self._judged(other.recipe.output)))
+
     def make(self, steps: Iterable[Step]) -> list[str]:
         """Fit these steps, and name their features. Nothing enters or leaves the output yet."""
         before = self.draft

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, product
 
 from featurekiln.search.candidates import Material, Scope
 from featurekiln.steps import Formula, RowStats
@@ -19,13 +19,15 @@ _LIKE_STATS: tuple[Statistic, ...] = ("mean", "std", "min", "max")
 
 def row_wise(material: Material, scope: Scope, fresh: list[str] | None) -> Iterator[Step]:
     """Pairs of columns; or, given the `fresh` winners of a round, each of those with each column."""
-    numbers = material.numbers[: scope.numbers]
+    numbers = material.plain_numbers[: scope.numbers]
     if fresh is None:
-        pairs = list(combinations(numbers, 2))
+        pairs = [
+            pair for pair in combinations(material.numbers[: scope.numbers], 2) if set(pair) - material.found
+        ]
         yield from _over_like_columns(material)
     else:
         winners = [name for name in material.numbers if name in fresh][: scope.numbers // 2]
-        pairs = [(a, b) for at, a in enumerate(winners) for b in numbers if b not in winners[: at + 1]]
+        pairs = list(product(winners, numbers))
     names = sorted({name for pair in pairs for name in pair})
     spreads = dict(zip(names, learn_standard(material.frame, names)["scale"], strict=True))
     for left, right in pairs:
@@ -50,7 +52,7 @@ def _arithmetic(left: str, right: str, spread_ratio: float) -> Iterator[Step]:
 def _over_like_columns(material: Material) -> Iterator[Step]:
     """Columns are alike when their names share a first or a last word."""
     families = defaultdict(list)
-    for name in sorted(material.numbers):
+    for name in sorted(material.plain_numbers):
         words = re.findall(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+", name)
         for end in {(0, words[0]), (1, words[-1])} if words else ():
             families[end].append(name)

@@ -29,7 +29,7 @@ class Crosses:
     def __init__(self, material: Material, screen: Screen, scope: Scope) -> None:
         self.material, self.screen, self.scope = material, screen, scope
         self.codes: dict[Key, np.ndarray] = {}
-        for name in [*material.keys[: 4 * scope.keys], *material.numbers[: 4 * scope.keys]]:
+        for name in [*material.keys[: 4 * scope.keys], *material.plain_numbers[: 4 * scope.keys]]:
             column = material.frame[name]
             self._keep((name,), column.codes if isinstance(column, Keys) else column)
         singles = sorted(self.codes, key=lambda key: -material.importance.get(key[0], 0))
@@ -69,7 +69,7 @@ class Crosses:
             codes = self.codes[by,]
             if np.quantile(np.bincount(codes)[codes], 0.1) < _LEAST_GROUP_ROWS:
                 continue
-            for name in self.material.numbers[: self.scope.keys]:
+            for name in self.material.plain_numbers[: self.scope.keys]:
                 if name != by:
                     for stat, values in _about_group(self.material.frame.array(name), codes, rows).items():
                         step = GroupStats([name], by=[by], stats=[stat])

@@ -23,7 +23,7 @@ def free_name(name: str, taken: Container[str]) -> str:
     candidate, number = name, 1
     while candidate in taken:
         number += 1
-        candidate = f"{name}_{number}"
+        candidate = f"{name[: MAX_NAME_LENGTH - len(str(number)) - 1]}_{number}"
     return candidate
 
 

@@ -1,0 +1,72 @@
+"""Seconds and peak memory of a default run on a CSV of fifty columns, through each interface.
+
+python benchmarks/whole_run.py [ROWS ...]
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from lift import print_row
+
+KEDRO = [sys.executable, "-m", "featurekiln", "run"]
+WRITE = """
+import sys, polars
+from orders import orders
+polars.from_pandas(orders(int(sys.argv[1]))).write_csv("orders.csv", datetime_format="%Y-%m-%d %H:%M:%S")
+"""
+ENGINEER = """
+from featurekiln import FeatureEngineer, read_table
+FeatureEngineer(target="returned").fit_transform(read_table("orders.csv"))
+"""
+# What a run computes, without Kedro, MLflow, the report or any file written.
+THE_WORK = """
+from featurekiln.engineer.confirmation import choose
+from featurekiln.engineer.dataset import prepare
+from featurekiln.engineer.model import fit_model
+from featurekiln.engineer.settings import Settings
+from featurekiln.evaluation.audit import audit
+from featurekiln.evaluation.scores import evaluate
+from featurekiln.tables.card import Card
+from featurekiln.tables.read import read_cells
+
+cells, settings = read_cells("orders.csv"), Settings()
+dataset = prepare(cells, cells["returned"], Card(target="returned"), settings, settings.test_size)
+del cells
+audit(dataset, settings)
+choice = choose(dataset, settings)
+evaluate(choice, dataset, settings)
+fit_model(choice.plan, dataset, settings)
+"""
+DOORS = {
+    "`kedro run`": [*KEDRO, "--params", "data=orders.csv,target=returned"],
+    "the same work in Python": [sys.executable, "-c", THE_WORK],
+    "`predict`": [*KEDRO, "--pipelines", "predict", "--params", "data=orders.csv"],
+    "`FeatureEngineer`": [sys.executable, "-c", ENGINEER],
+}
+
+
+def measured(command, folder):
+    """Wall seconds from start to exit, and the peak of resident memory in GB."""
+    started = time.perf_counter()
+    paths = {"PYTHONPATH": str(Path(__file__).parent.resolve())}
+    process = subprocess.Popen(command, cwd=folder, env=os.environ | paths, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{command} failed")
+    return time.perf_counter() - started, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        measured([sys.executable, "-c", WRITE, "100"], scratch)
+        measured(DOORS["`kedro run`"], scratch)  # so that the MLflow store exists
+        print_row("rows", *DOORS)
+        print_row(*["---:"] * (1 + len(DOORS)))
+        for n_rows in map(int, sys.argv[1:] or (1000, 100_000, 1_000_000)):
+            measured([sys.executable, "-c", WRITE, str(n_rows)], scratch)
+            costs = [measured(command, scratch) for command in DOORS.values()]
+            print_row(f"{n_rows:,}", *(f"{seconds:.1f} s, {peak:.1f} GB" for seconds, peak in costs))
