@@ -67,9 +67,12 @@ def test_finds_the_count_of_an_identifier():
 def test_neighbours_learn_which_columns_make_rows_alike():
     table, rng = noise_table()
     y = np.sin(5 * np.log(table.a)) * np.cos(5 * np.log(table.b)) + rng.normal(0, 0.1, N)
-    steps = [step for step in fitted(table, y).steps_["search"]["steps"] if step["step"] == "neighbours"]
+    engineer = fitted(table, y)
+    sources = engineer.explain().set_index("name").sources
+    steps = [step for step in engineer.steps_["search"]["steps"] if step["step"] == "neighbours"]
     assert steps
-    assert all(set(step["columns"][:2]) == {"a", "b"} for step in steps)
+    for step in steps:
+        assert {source for name in step["columns"][:2] for source in sources[name]} == {"a", "b"}
 
 
 def test_reads_a_text():
