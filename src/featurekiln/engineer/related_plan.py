@@ -24,6 +24,7 @@ STAGE = "aggregation"
 MAX_CELLS = 60_000_000  # of all candidates together: about half a gigabyte
 _SLOW = 0.4  # the share of a column's spread that may lie between periods
 _LOOKED_AT_ROWS = 3000
+_LEADING = 3
 
 
 @dataclass(frozen=True)
@@ -56,14 +57,39 @@ def plan_related(draft: Draft, settings: Settings) -> Draft:
 def _first_round(contest: Contest, names: list[str], bounds: Bounds) -> list[str]:
     """Steady picks suit labels that come in waves, and a ranking by gain finds what only works in pairs."""
     dates, keys = _superseded(contest)
+    # Parts of those dates were chosen before there was any history, and must earn their place again.
+    entries = contest.draft.recipe.entries
+    parts = [
+        name
+        for name in contest.draft.recipe.output
+        if entries[name].origin == "automatic" and set(entries[name].sources) <= set(dates)
+    ]
+    names, old = [*names, *parts], [*dates, *parts, *keys]
     choices = [contest.ranked(names, bounds.block, afresh=True)]
     if not contest.is_linear:
         picks = [_picks(contest, names, bounds.block // 2, afresh) for afresh in (True, False)]
-        choices.append(list(dict.fromkeys([*picks[0], *picks[1]])))
-    won = contest.take_best(Trial("features from related tables", added, dates + keys) for added in choices)
+        steady = list(dict.fromkeys([*picks[0], *picks[1]]))
+        choices.append(steady)
+        if habits := _habits(contest, steady, names):
+            choices.append([*steady, *habits])
+    won = contest.take_best(
+        Trial("features from related tables", added, [name for name in old if name not in added])
+        for added in choices
+    )
     if won:
         contest.take_best([Trial("keys of related tables", keys)])
     return won
+
+
+def _habits(contest: Contest, picks: list[str], names: list[str]) -> list[str]:
+    """Where a best pick is how often or how lately a key had events, the link's other such features.
+
+    They are noisy views of one thing, so a model gains from averaging what no single one would add.
+    """
+    singles = _singles(contest.draft)
+    links = {name: (unit.table, unit.link) for name, unit in singles.items() if not unit.names}
+    best = [links[name] for name in picks[:_LEADING] if name in links]
+    return [name for name in names if name not in picks and links.get(name) in best[:1]]
 
 
 def _foremost(contest: Contest, names: list[str]) -> list[Linked]:
@@ -77,6 +103,7 @@ def _picks(contest: Contest, names: list[str], most: int, afresh: bool = False) 
     rows, referee = contest.draft.rows, contest.referee
     if afresh:
         errors, rivals = referee.target.matrix(), contest.draft.columns("number", "category")
+        rivals = [name for name in rivals if name not in names]
     else:
         rows, errors, rivals = rows.take(referee.scored), contest.finding.errors, []
     picks = steady_picks(rows.frame.select([*names, *rivals]), errors, rows.rule.times, most)
