@@ -13,7 +13,7 @@ from kedro.framework.project import configure_logging
 from featurekiln.errors import KilnError
 from featurekiln.home import LOGGING
 
-# Kedro looks for conf/logging.yml in the current folder only, so from a subfolder it would narrate every step.
+# Kedro looks for conf/logging.yml in the current folder only, and without it narrates every step.
 if "KEDRO_LOGGING_CONFIG" not in os.environ:
     configure_logging(yaml.safe_load(LOGGING.read_bytes()))
 

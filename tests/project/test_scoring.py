@@ -28,7 +28,8 @@ def test_predict_and_transform_need_only_the_model(trained):
 
 def test_csv_takes_the_place_of_parquet_and_keeps_text_as_text(trained):
     coded_shop(3).assign(note=["=1+1", "b", "c"]).drop(columns="order").to_csv("new.csv", index=False)
-    run("data=new.csv", PREDICT)
+    assert 'Did you mean "note"?' in refused("data=new.csv,id=notes", PREDICT)
+    run("data=new.csv,target=y,id=order", PREDICT)
     assert list(pd.read_parquet(PREDICTIONS)) == ["prediction", "probability_no", "probability_yes"]
     run("data=new.csv,format=csv,id=note", PREDICT)
     assert not PREDICTIONS.exists()

@@ -20,10 +20,12 @@ from featurekiln.running.partitions import partitions
 from featurekiln.running.progress import shown
 from featurekiln.tables.card import Card
 from featurekiln.tables.keys import keys_from
-from featurekiln.tables.names import free_name
+from featurekiln.tables.names import free_name, match_names
 from featurekiln.tables.read import read_cells
 
 log = logging.getLogger(__name__)
+
+MAX_DRIFT_ROWS = 200_000
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Scorer:
         return replace(self.model, carried=carried).predict(table, as_of=self.as_of)
 
     def features(self, table: pd.DataFrame) -> pd.DataFrame:
-        features = self.model.transform(table, as_of=self.as_of)
+        table, features = match_names(table, self.ids), self.model.transform(table, as_of=self.as_of)
         for place, name in enumerate(name for name in self.ids if name in table):
             features.insert(place, free_name(name, features), table[name])
         return features
@@ -55,13 +57,19 @@ def scored(
     scorer = Scorer(model, card.id or model.about.get("id", []), scoring.as_of)
     table = folder[0].read() if folder else _with_whole_ids(read_cells(card.table), scorer.ids)
     for name in card.id:
-        if name not in table:
+        # Training's own ids are optional, so that its card or env serves new rows too.
+        if name not in table and name not in model.about.get("id", ()):
             raise KilnError(f'the table has no column "{name}". {suggestion(name, table.columns)}')
     log.info(_described(model))
-    if "profile" in model.about:
-        for finding in compare(model, model.timed(table, scoring.as_of)):
-            log.info(f"Check{' (first partition)' if len(folder) > 1 else ''}: {finding}")
+    _report_drift(model, model.timed(table, scoring.as_of), is_all=len(folder) < 2)
     return on_cluster(work, scorer, folder, scoring) if folder else iter([work(scorer, table)])
+
+
+def _report_drift(model: Model, table: pd.DataFrame, is_all: bool) -> None:
+    if len(table) > MAX_DRIFT_ROWS:
+        table, is_all = table.sample(MAX_DRIFT_ROWS, random_state=0), False
+    for finding in compare(model, table) if "profile" in model.about else ():
+        log.info(f"Check{'' if is_all else ' (on part of the rows)'}: {finding}")
 
 
 def _card(source: Source, model: Model) -> Card:
@@ -79,6 +87,7 @@ def _ready(model: Model, card: Card, n_jobs: int) -> Model:
 
 def _with_whole_ids(table: pd.DataFrame, ids: list[str]) -> pd.DataFrame:
     """A text file's ids come out as they do in training's features.parquet, so that the two join alike."""
+    table = match_names(table, ids)
     text = [name for name in ids if name in table and table[name].dtype == "str"]
     return table.assign(**{name: as_given(keys_from(table[name])) for name in text})
 
