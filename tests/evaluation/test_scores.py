@@ -82,7 +82,7 @@ def test_test_labels_touch_no_feature():
 def test_stages_lead_from_the_raw_score_to_the_engineered_one():
     evaluation = usual_run("regression").evaluation
     first, created, _, last = evaluation.stages["scores"]
-    assert evaluation.stages["names"] == ["raw", "creation", "encoding", "selection"]
+    assert evaluation.stages["names"] == ["raw", "creation", "encoding", "final"]
     assert (first, last) == (evaluation.metrics["raw"], evaluation.metrics["engineered"])
     assert created < first
 

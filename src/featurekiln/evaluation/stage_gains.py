@@ -43,7 +43,7 @@ def stage_gains(raw: Side, engineered: Side, metrics: dict[str, Any], settings: 
     made = {name: entries[name].stage for name in output if entries[name].origin != "required"}
     stages = [stage for stage in STAGES if stage in made.values()]
     drops_raw = not set(raw.recipe.output) <= set(output)
-    names = ["raw", *stages, *(["selection"] if drops_raw or not stages else [])]
+    names = ["raw", *stages, *(["final"] if drops_raw or not stages else [])]
 
     def scored(split: Split) -> float:
         learner = fit_learner(settings.model, split[0], settings.random_state, 1)
