@@ -109,6 +109,10 @@ def test_newer_tables_serve_one_call_and_need_only_the_columns_in_use():
     assert spent(fitted, few) == spend(few, sales(), products())
     with pytest.raises(KilnError, match='no related table "sale". Did you mean "sales"'):
         fitted.transform(few, related={"sale": sold})
+    with pytest.raises(KilnError, match='no setting "tabel"'):
+        fitted.transform(few, related={"sales": {"tabel": sold}})
+    with pytest.raises(KilnError, match="which table is which"):
+        fitted.transform(few, related=sold)
 
 
 def test_a_stored_model_reads_its_files_again_when_they_change(files):

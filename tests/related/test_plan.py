@@ -87,6 +87,15 @@ def test_the_recipe_holds_only_the_winners_and_every_candidate_has_a_reason():
     pd.testing.assert_frame_equal(again.output.frame.to_pandas(), draft.output.frame.to_pandas())
 
 
+def test_a_single_slow_series_gets_its_own_lags():
+    rng, hours = np.random.default_rng(0), np.arange(900)
+    y = pd.Series(np.sin(hours / 55) + rng.normal(0, 0.05, 900))
+    dataset = dataset_of(pd.DataFrame({"at": START + DAY / 24 * hours}), y, {"past": {}})
+    draft = plan_related(start(dataset, SETTINGS), SETTINGS)
+    lags = [name for name in draft.recipe.output if "slowly changing" in draft.reasons[name]]
+    assert max(draft.output.frame.to_pandas()[lags].corrwith(y)) > 0.98
+
+
 def test_it_keeps_nothing_for_a_random_target():
     rows, _, related = tables()
     draft = start(

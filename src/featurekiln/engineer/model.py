@@ -125,6 +125,6 @@ def load(folder: str | Path, related: Newer = None) -> Model:
     tree = load_tree(manifest)
     target = Target(np.empty(0), **{**tree["target"], "classes": tuple(tree["target"]["classes"])})
     features, learner = Features.restored(tree["features"]), Learner(**tree["learner"])
-    if related:
+    if related is not None:
         features.context = features.current(related)
     return Model(features, learner, target, tree["threshold"], tree["carried"], tree["about"])

@@ -6,8 +6,6 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 
-import pandas as pd
-
 from featurekiln.engineer.related_proposals import MANY_LEVELS, ages, first_proposals, variants
 from featurekiln.engineer.settings import Settings
 from featurekiln.recipe.draft import Draft
@@ -17,12 +15,13 @@ from featurekiln.search.referee import FOLDS
 from featurekiln.search.steady import period_share, steady_picks
 from featurekiln.steps import Formula
 from featurekiln.steps.aggregation.linked import Linked
-from featurekiln.tables.frame import Keys
+from featurekiln.tables.guesses import is_constant
 from featurekiln.tables.keys import Levels
 
 STAGE = "aggregation"
 MAX_CELLS = 60_000_000  # of all candidates together: about half a gigabyte
 _SLOW = 0.4  # the share of a column's spread that may lie between periods
+_LEAST_SLOW_GAIN = 0.03
 _LOOKED_AT_ROWS = 3000
 _LEADING = 3
 
@@ -44,10 +43,11 @@ def plan_related(draft: Draft, settings: Settings) -> Draft:
     if not contest.referee.folds or contest.room <= 0:
         return draft
     most = min(bounds.candidates, MAX_CELLS // len(draft.rows))
-    names = _make(contest, first_proposals(draft), most * 3 // 4)
+    names, slow = _make(contest, first_proposals(draft), most * 3 // 4)
     names += contest.make(ages(contest.draft, [*names, *draft.columns("date")]))
-    if won := _first_round(contest, names, bounds):
-        fresh = _make(contest, variants(_foremost(contest, won)[: bounds.varied], draft), most // 4)
+    won = _first_round(contest, names, bounds) + _slow_round(contest, slow, bounds)
+    if won:
+        fresh, _ = _make(contest, variants(_foremost(contest, won)[: bounds.varied], draft), most // 4)
         others = [*fresh, *(name for name in names if name not in won)]
         pick = contest.ranked if contest.is_linear else partial(_picks, contest)
         contest.take_best([Trial("variants of the best related features", pick(others, bounds.block // 2))])
@@ -79,6 +79,19 @@ def _first_round(contest: Contest, names: list[str], bounds: Bounds) -> list[str
     if won:
         contest.take_best([Trial("keys of related tables", keys)])
     return won
+
+
+def _slow_round(contest: Contest, names: list[str], bounds: Bounds) -> list[str]:
+    """A period's rows share these values, so a small gain is luck. A series' own lags gain much."""
+    picks = contest.ranked(names, bounds.block // 4)
+    if not picks:
+        return []
+    dates, _ = _superseded(contest)
+    columns = [name for name in [*contest.draft.recipe.output, *picks] if name not in dates]
+    finding = contest.referee.examine(contest.draft.rows.frame.select(columns))
+    if contest.referee.lead(finding, contest.finding)[0] < _LEAST_SLOW_GAIN:
+        return []
+    return contest.take_best([Trial("slowly changing features", picks, dates)])
 
 
 def _habits(contest: Contest, picks: list[str], names: list[str]) -> list[str]:
@@ -130,8 +143,8 @@ def _contest(draft: Draft, settings: Settings) -> Contest:
     return Contest(draft, STAGE, settings.model, settings.max_features)
 
 
-def _make(contest: Contest, steps: Iterable[Linked], most: int) -> list[str]:
-    """Fit the first steps that make at most this many features, and name those that are worth ranking."""
+def _make(contest: Contest, steps: Iterable[Linked], most: int) -> tuple[list[str], list[str]]:
+    """Fit the first steps, up to this many features. Names those that vary quickly, and slowly."""
     draft, made = contest.draft, []
     known = {entry.formula for entry in draft.recipe.entries.values()}
     for step in steps:
@@ -141,21 +154,18 @@ def _make(contest: Contest, steps: Iterable[Linked], most: int) -> list[str]:
                 made.append(unit)
                 most, known = most - len(formulas), known | formulas
     names = contest.make(made)
-    idle = {name: why for name in names if (why := _useless(contest.draft, name))}
-    contest.draft = contest.draft.noting(idle)
-    return [name for name in names if name not in idle]
+    constant = [name for name in names if is_constant(contest.draft.rows.frame[name])]
+    slow = [name for name in names if name not in constant and _is_slow(contest.draft, name)]
+    why = "it mostly follows the calendar, and did too little to outweigh the risk of a chance match"
+    contest.draft = contest.draft.noting(dict.fromkeys(constant, "constant") | dict.fromkeys(slow, why))
+    return [name for name in names if name not in {*constant, *slow}], slow
 
 
-def _useless(draft: Draft, name: str) -> str | None:
-    column = draft.rows.frame[name]
-    if len(pd.unique(column.codes if isinstance(column, Keys) else column)) < 2:
-        return "constant"
-    times, every = draft.rows.rule.times, 1 + len(column) // _LOOKED_AT_ROWS
+def _is_slow(draft: Draft, name: str) -> bool:
+    times, every = draft.rows.rule.times, 1 + len(draft.rows) // _LOOKED_AT_ROWS
     if times is None or draft.rows.frame.kind(name) != "number":
-        return None
-    if period_share(draft.rows.frame.array(name)[::every], times[::every]) > _SLOW:
-        return "it mostly follows the calendar, so a model would learn each period's labels by heart"
-    return None
+        return False
+    return period_share(draft.rows.frame.array(name)[::every], times[::every]) > _SLOW
 
 
 def _singles(draft: Draft) -> dict[str, Linked]:

@@ -30,6 +30,7 @@ _PROBED_ROWS = 2000
 _FEW_EVENTS = 3
 _FEW_LEVELS, MANY_LEVELS = 30, 250
 _SHARES = 4
+_LAGS = [2, 3, 7, 12, 24]  # the last few, and a week of days, a year of months or a day of hours
 
 Proposal = tuple[float, Linked]  # the lower the number, the sooner it gets a place
 
@@ -156,7 +157,15 @@ def ages(draft: Draft, names: Sequence[str]) -> list[Formula]:
 
 def variants(winners: Sequence[Linked], draft: Draft) -> list[Window]:
     """Near relations of single features, those of the best first."""
-    steps = [step for winner in winners if isinstance(winner, Window) for step in _window_variants(winner)]
+    steps: list[Window] = []
+    for winner in winners:
+        if isinstance(winner, Window):
+            steps += _window_variants(winner)
+        elif (
+            isinstance(winner, Latest)
+            and draft.context.related[winner.table].frame.kind(winner.column) == "number"
+        ):
+            steps.append(Window(winner.names, table=winner.table, by=winner.by, stats=["lag"], lags=_LAGS))
     # In training, a window longer than the history is the same as all time. Later it is not.
     return [step for step in steps if (step.reach() or 0) <= _history(draft, step.table)]
 

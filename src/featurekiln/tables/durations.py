@@ -21,6 +21,8 @@ def _parts(text: str | int) -> tuple[float, str]:
 
 def duration(text: str | int) -> np.timedelta64:
     count, letter = _parts(text)
+    if count * _UNITS[letter][1] > 1e11:
+        raise KilnError(f'"{text}" is thousands of years. Give a shorter time.')
     return np.timedelta64(round(count * _UNITS[letter][1] * 1_000_000), "us")
 
 

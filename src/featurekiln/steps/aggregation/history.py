@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featurekiln.errors import KilnError, suggestion, within
+from featurekiln.errors import KilnError, listed, suggestion, within
 from featurekiln.steps.aggregation.related import Related
 from featurekiln.steps.aggregation.statistics import DAY
 from featurekiln.tables.card import RelatedCard
@@ -45,7 +45,9 @@ def patience(table: Related, moments: np.ndarray) -> int:
 
 def refreshed(tables: Mapping[str, Related], newer: Newer, known: list[str]) -> dict[str, Related]:
     """The tables as they are now. `known` also names those that no feature uses, which are ignored."""
-    newer = newer or {}
+    newer = {} if newer is None else newer
+    if not isinstance(newer, Mapping):
+        raise KilnError(f"`related` must say which table is which, as in {{{listed(known[:1])}: TABLE}}.")
     for name in (name for name in newer if name not in known):
         raise KilnError(f'there is no related table "{name}". {suggestion(str(name), known)}')
     return {name: _refreshed(table, newer.get(name)) for name, table in tables.items()}
@@ -57,6 +59,8 @@ def _refreshed(table: Related, given: Any) -> Related:
         (entry.get("table"), entry.get("related")) if isinstance(entry, Mapping) else (entry, None)
     )
     with within(f'related table "{table.name}"'):
+        for key in set(entry if isinstance(entry, Mapping) else ()) - set(RelatedCard.model_fields):
+            raise KilnError(f'there is no setting "{key}". {suggestion(str(key), RelatedCard.model_fields)}')
         lookups = refreshed(table.lookups, further, table.further)
         if source is not None:
             table = _read(table, source)

@@ -125,10 +125,12 @@ class Linked(Transformer):
         names = self.chosen(table.frame, table.offered)
         table.require(names)
         misfits = [name for name in names if table.frame.kind(name) not in self.kinds()]
+        if named and misfits and not self.kinds():
+            raise KilnError("these stats are about whole rows, and read no column. Leave `columns` out.")
         if named and misfits:
             raise KilnError(
                 f'column "{misfits[0]}" is of type {table.frame.kind(misfits[0])}, but these options need '
-                f"{' or '.join(self.kinds()) or 'no column'}. Choose another column, or other stats."
+                f"{' or '.join(self.kinds())}. Choose another column, or other stats."
             )
         return [name for name in names if name not in misfits]
 
