@@ -85,7 +85,7 @@ def _try_spellings(contest: Contest, names: list[str]) -> None:
 
 def _try_curves(contest: Contest, scope: Scope) -> None:
     material = Material.of(contest)
-    distinct = {name: len(pd.unique(material.frame.array(name))) for name in material.numbers}
+    distinct = {name: material.distinct(name) for name in material.numbers}
     names = [name for name, count in distinct.items() if count > 3][:_CURVED_COLUMNS]
     if scope.interpretable:
         binned = contest.make(

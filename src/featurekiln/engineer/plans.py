@@ -60,15 +60,17 @@ def scale(draft: Draft, dataset: Dataset, settings: Settings) -> Draft:
 def select(draft: Draft, dataset: Dataset, settings: Settings) -> Draft:
     """Hand-written features stay, whatever these selectors make of them."""
     wanted = [name for name in draft.recipe.output if draft.recipe.entries[name].origin == "user"]
-    is_linear = settings.model == "linear"
-    steps: list[Step] = [
-        Variance(),
-        CorrelationPruning(
-            threshold=_NEAR_COPY, method="pearson" if is_linear else "spearman", protect=wanted
-        ),
-        _BORUTA[settings.effort],
-    ]
-    pruned = draft.add("selection", "automatic", steps)
+    # Only label-free columns are compared, so that a score cannot push out the plain formula that it follows.
+    copies = CorrelationPruning(
+        draft.columns("number", label_free=True),
+        threshold=_NEAR_COPY,
+        method="pearson" if settings.model == "linear" else "spearman",
+        protect=wanted,
+    )
+    pruned = draft.add("selection", "automatic", [Variance(), copies])
+    # Being neither constant nor a copy is no reason worth giving.
+    pruned = pruned.noting({name: draft.reasons.get(name, "") for name in pruned.recipe.output})
+    pruned = pruned.add("selection", "automatic", [_BORUTA[settings.effort]])
     output = tuple(name for name in draft.recipe.output if name in {*wanted, *pruned.recipe.output})
     pruned = replace(pruned, recipe=replace(pruned.recipe, output=output))
     return pruned.noting(dict.fromkeys(wanted, "written by hand"))

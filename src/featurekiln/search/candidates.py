@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from scipy.stats import rankdata
 
 from featurekiln.recipe.draft import Draft
 from featurekiln.search.contest import Contest
 from featurekiln.search.referee import for_trees
 from featurekiln.steps.contract import Step
-from featurekiln.tables.frame import KEY_KINDS, Frame
+from featurekiln.tables.frame import KEY_KINDS, Frame, Keys
 
 _CLOCK_CORRELATION = 0.8
 _LIKENESS_ROWS = 2000
@@ -60,7 +61,7 @@ class Material:
     frame: Frame
     numbers: list[str]
     keys: list[str]
-    found: set[str]  # the numbers that earlier trials added
+    made: dict[str, str]  # the step behind each automatic column
     importance: dict[str, float]
     count_measure: Literal["share", "others"]
 
@@ -77,12 +78,21 @@ class Material:
         }
         numbers = [n for n in ranked("number") if made.get(n) not in _PIECES and not tracks_clock(draft, n)]
         keys = [name for name in ranked(*KEY_KINDS) if made.get(name) not in _PIECES]
-        found = {name for name in numbers if made.get(name) in _FOUND}
-        return cls(draft.rows.frame, numbers, keys, found, finding.importance, count_measure(draft))
+        return cls(draft.rows.frame, numbers, keys, made, finding.importance, count_measure(draft))
 
     @property
     def plain_numbers(self) -> list[str]:
-        return [name for name in self.numbers if name not in self.found]
+        """The numbers that no search made."""
+        return [name for name in self.numbers if self.made.get(name) not in _FOUND]
+
+    @property
+    def recorded_numbers(self) -> list[str]:
+        """The numbers that can serve as keys: where computed amounts are equal, that is chance."""
+        return [name for name in self.numbers if self.made.get(name, "lookup") in ("lookup", "date_parts")]
+
+    def distinct(self, name: str) -> int:
+        column = self.frame[name]
+        return len(pd.unique(column.codes if isinstance(column, Keys) else column))
 
     def by_importance(self, names: Iterable[str]) -> list[str]:
         return sorted(names, key=lambda name: -self.importance.get(name, 0))

@@ -22,7 +22,7 @@ def row_wise(material: Material, scope: Scope, fresh: list[str] | None) -> Itera
     numbers = material.plain_numbers[: scope.numbers]
     if fresh is None:
         pairs = [
-            pair for pair in combinations(material.numbers[: scope.numbers], 2) if set(pair) - material.found
+            pair for pair in combinations(material.numbers[: scope.numbers], 2) if set(pair) & set(numbers)
         ]
         yield from _over_like_columns(material)
     else:

@@ -29,7 +29,7 @@ class Crosses:
     def __init__(self, material: Material, screen: Screen, scope: Scope) -> None:
         self.material, self.screen, self.scope = material, screen, scope
         self.codes: dict[Key, np.ndarray] = {}
-        for name in [*material.keys[: 4 * scope.keys], *material.plain_numbers[: 4 * scope.keys]]:
+        for name in [*material.keys[: 4 * scope.keys], *material.recorded_numbers[: 4 * scope.keys]]:
             column = material.frame[name]
             self._keep((name,), column.codes if isinstance(column, Keys) else column)
         singles = sorted(self.codes, key=lambda key: -material.importance.get(key[0], 0))

@@ -18,6 +18,7 @@ from featurekiln.steps.supervised import TargetStep
 
 _LEAST_SCORE = 2.0  # of a candidate that costs a fit; formulas are cheap enough to rank without one
 _PROMISING = 3.0  # a family whose best candidate scores less is not worth a cross-validation
+_CHEAP_ROWS = 2000  # unless it is this cheap, and the screen this weak
 _LEAST_PROMISE = 0.02
 _ROWS_PER_FEATURE = 800
 
@@ -62,7 +63,8 @@ def _try_formulas(contest: Contest, scope: Scope, fresh: list[str] | None) -> li
     if fresh is None and len(numbers) > 2 and not (scope.interpretable or contest.is_linear):
         # Slanted directions, which are too many to screen one by one.
         found.append(Candidate(Pca(numbers, components=len(numbers)), 0))
-    return _try(contest, scope, "formulas", found)
+    # A formula that says all that its columns say leaves no trace in the errors, but a new model shows it.
+    return _try(contest, scope, "formulas", found, afresh=2)
 
 
 def _try_smooth(contest: Contest, scope: Scope) -> None:
@@ -78,9 +80,15 @@ def _screen(contest: Contest) -> Screen:
     return Screen(contest.finding.errors, contest.referee.scored)
 
 
-def _try(contest: Contest, scope: Scope, label: str, candidates: list[Candidate]) -> list[str]:
-    if contest.room <= 0 or not any(candidate.score > _PROMISING for candidate in candidates):
+def _try(
+    contest: Contest, scope: Scope, label: str, candidates: list[Candidate], afresh: int = 0
+) -> list[str]:
+    """`afresh` of the block are ranked by what they give a new model, and the rest by what they add."""
+    is_cheap = len(contest.draft.rows) < _CHEAP_ROWS
+    if contest.room <= 0 or not any(is_cheap or candidate.score > _PROMISING for candidate in candidates):
         return []
     names = contest.make(candidate.step for candidate in candidates)
     most = int(np.clip(len(contest.draft.rows) // _ROWS_PER_FEATURE, 4, scope.block))
-    return contest.take_best([Trial(label, contest.ranked(names, most))])
+    leading = contest.ranked(names, afresh, afresh=True) if afresh and not contest.is_linear else []
+    block = list(dict.fromkeys([*leading, *contest.ranked(names, most)]))[:most]
+    return contest.take_best([Trial(label, block)])

@@ -7,7 +7,6 @@ from itertools import combinations
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 from scipy.stats import skew
 
 from featurekiln.search.candidates import Material
@@ -24,6 +23,7 @@ from featurekiln.tables.target import Target, logged
 _SCORE_COLUMNS = 40
 _PAIRED_NUMBERS, _CROSSED_KEYS = 10, 7
 _FEW_VALUES = 32
+_MOST_LEVELS = 1500  # each costs a row of the solver's largest matrix; target means serve finer keys
 _METRIC_COLUMNS = 12
 _NEIGHBOURS = 24
 _LEAST_WEIGHT = 0.04  # as a share of the largest
@@ -35,16 +35,19 @@ def link_for(target: Target) -> Literal["identity", "log"]:
 
 
 def linear_scores(material: Material, rows: Labelled) -> Iterator[LinearScore]:
-    numbers, keys = material.numbers[:_SCORE_COLUMNS], material.keys[:_SCORE_COLUMNS]
+    numbers = material.numbers[:_SCORE_COLUMNS]
+    sizes = {name: material.distinct(name) for name in [*numbers, *material.keys[:_SCORE_COLUMNS]]}
+    keys = [name for name in material.keys[:_SCORE_COLUMNS] if sizes[name] <= _MOST_LEVELS]
     if len(numbers) + len(keys) < 2:
         return
-    stepped = [name for name in numbers if len(pd.unique(material.frame.array(name))) <= _FEW_VALUES]
-    crossed = material.by_importance([*stepped, *keys])[:_CROSSED_KEYS]
+    stepped = [name for name in numbers if sizes[name] <= _FEW_VALUES]
+    crossed = combinations(material.by_importance([*stepped, *keys])[:_CROSSED_KEYS], 2)
+    crosses = [(a, b) for a, b in crossed if sizes[a] * sizes[b] <= _MOST_LEVELS]
     yield LinearScore(
         [*numbers, *keys],
         knots=5,
         pairs=tuple(combinations(numbers[:_PAIRED_NUMBERS], 2)),
-        crosses=(*((name,) for name in stepped), *combinations(crossed, 2)),
+        crosses=(*((name,) for name in stepped), *crosses),
         penalty=10,
         link=link_for(rows.target),
     )
