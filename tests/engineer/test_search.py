@@ -43,6 +43,12 @@ def test_finds_a_ratio_as_a_plain_formula(n_rows):
     assert not features.target_aware.any()
 
 
+def test_finds_a_ratio_that_trees_already_follow_without_bias():
+    table, rng = noise_table()
+    features = added(fitted(table, table.a / table.b + rng.normal(0, 0.3, N), interpretable=True))
+    assert {"a / b", "b / a"} & set(features.formula)
+
+
 def test_finds_the_cross_of_two_categories():
     features = added(fitted(*crossed_case(), categorical=["shop", "item"]))
     assert "smoothed mean of the target by item and shop" in set(features.formula)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from featurekiln.search.contest import Contest, Trial
 from featurekiln.search.formulas import row_wise
 from featurekiln.search.keyed import Crosses
 from featurekiln.search.promise import promise
-from featurekiln.search.screen import Screen
+from featurekiln.search.screen import Gist, Screen
 from featurekiln.search.smooth import linear_scores, neighbour_means
 from featurekiln.steps import Pca
 from featurekiln.steps.supervised import TargetStep
@@ -19,6 +20,7 @@ from featurekiln.steps.supervised import TargetStep
 _LEAST_SCORE = 2.0  # of a candidate that costs a fit; formulas are cheap enough to rank without one
 _PROMISING = 3.0  # a family whose best candidate scores less is not worth a cross-validation
 _CHEAP_ROWS = 2000  # unless it is this cheap, and the screen this weak
+_GIST_WEIGHT = 20  # telling 15% more of the prediction than either of its columns makes a formula promising
 _LEAST_PROMISE = 0.02
 _ROWS_PER_FEATURE = 800
 
@@ -51,19 +53,21 @@ def _try_keys(contest: Contest, scope: Scope) -> None:
 def _try_formulas(contest: Contest, scope: Scope, fresh: list[str] | None) -> list[str]:
     material, screen = Material.of(contest), _screen(contest)
     frame = material.frame.select(material.numbers).take(screen.rows)
+    gist = Gist(contest.finding.margins)
+    alone = cache(lambda name: gist.share(frame.array(name)))
 
     def screened() -> Iterator[Candidate]:
         for step in row_wise(material, scope, fresh):
             with np.errstate(all="ignore"):
                 values = np.asarray(step.apply({}, frame, contest.draft.context)[0])
-            yield Candidate(step, screen.of_numbers(values), likeness_sample(values))
+            summing_up = _GIST_WEIGHT * (gist.share(values) - max(map(alone, step.inputs())))
+            yield Candidate(step, max(screen.of_numbers(values), summing_up), likeness_sample(values))
 
     found = best(screened(), 2 * scope.survivors, -np.inf)
     numbers = material.numbers[: scope.numbers]
     if fresh is None and len(numbers) > 2 and not (scope.interpretable or contest.is_linear):
         # Slanted directions, which are too many to screen one by one.
         found.append(Candidate(Pca(numbers, components=len(numbers)), 0))
-    # A formula that says all that its columns say leaves no trace in the errors, but a new model shows it.
     return _try(contest, scope, "formulas", found, afresh=2)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.stats import rankdata
 
 BINS = 16
 _EDGE_ROWS = 256
@@ -39,6 +40,21 @@ class Screen:
             agreement += float(weights @ (sums**2 - spreads))
             variance += float(2 * weights**2 @ (spreads**2 - np.bincount(codes, squares**2)))
         return agreement / np.sqrt(variance) if variance > 0 else -np.inf
+
+
+class Gist:
+    """How much of a model's own prediction one column could tell alone.
+
+    A formula that says all that its columns say spares trees many splits, yet leaves no pattern in their errors.
+    """
+
+    def __init__(self, margins: np.ndarray) -> None:
+        ranks = rankdata(margins[:, margins.var(axis=0).argmax()])
+        self.prediction = (ranks - ranks.mean()) / (ranks.std() or 1)
+
+    def share(self, values: np.ndarray) -> float:
+        bins = binned(values)
+        return float((np.bincount(bins, self.prediction) ** 2 / np.bincount(bins).clip(1)).sum() / len(bins))
 
 
 def binned(values: np.ndarray) -> np.ndarray:
