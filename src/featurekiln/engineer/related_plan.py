@@ -6,14 +6,20 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 
-from featurekiln.engineer.related_proposals import MANY_LEVELS, ages, first_proposals, variants
+from featurekiln.engineer.related_proposals import (
+    MANY_LEVELS,
+    ages,
+    first_proposals,
+    independent_values,
+    variants,
+)
 from featurekiln.engineer.settings import Settings
 from featurekiln.recipe.draft import Draft
 from featurekiln.search.candidates import tracks_clock
 from featurekiln.search.contest import Contest, Trial
 from featurekiln.search.referee import FOLDS
 from featurekiln.search.steady import period_share, steady_picks
-from featurekiln.steps import Formula
+from featurekiln.steps import Formula, Window
 from featurekiln.steps.aggregation.linked import Linked
 from featurekiln.tables.guesses import is_constant
 from featurekiln.tables.keys import Levels
@@ -21,6 +27,7 @@ from featurekiln.tables.keys import Levels
 STAGE = "aggregation"
 MAX_CELLS = 60_000_000  # of all candidates together: about half a gigabyte
 _SLOW = 0.4  # the share of a column's spread that may lie between periods
+_FEW_VALUES = 250
 _LEAST_SLOW_GAIN = 0.03
 _LOOKED_AT_ROWS = 3000
 _LEADING = 3
@@ -155,16 +162,19 @@ def _make(contest: Contest, steps: Iterable[Linked], most: int) -> tuple[list[st
                 most, known = most - len(formulas), known | formulas
     names = contest.make(made)
     constant = [name for name in names if is_constant(contest.draft.rows.frame[name])]
-    slow = [name for name in names if name not in constant and _is_slow(contest.draft, name)]
-    why = "it mostly follows the calendar, and did too little to outweigh the risk of a chance match"
+    singles = _singles(contest.draft)
+    slow = [name for name in names if name not in constant and _is_slow(contest.draft, name, singles[name])]
+    why = "it changes slowly for many rows at once, and did too little to outweigh the risk of a chance match"
     contest.draft = contest.draft.noting(dict.fromkeys(constant, "constant") | dict.fromkeys(slow, why))
     return [name for name in names if name not in {*constant, *slow}], slow
 
 
-def _is_slow(draft: Draft, name: str) -> bool:
+def _is_slow(draft: Draft, name: str, unit: Linked) -> bool:
     times, every = draft.rows.rule.times, 1 + len(draft.rows) // _LOOKED_AT_ROWS
     if times is None or draft.rows.frame.kind(name) != "number":
         return False
+    if isinstance(unit, Window) and independent_values(unit, draft, every) < _FEW_VALUES:
+        return True
     return period_share(draft.rows.frame.array(name)[::every], times[::every]) > _SLOW
 
 

@@ -170,6 +170,21 @@ def variants(winners: Sequence[Linked], draft: Draft) -> list[Window]:
     return [step for step in steps if (step.reach() or 0) <= _history(draft, step.table)]
 
 
+def independent_values(unit: Window, draft: Draft, every: int) -> float:
+    """Roughly how many separate things a single feature has seen: its keys times its disjoint windows."""
+    (stat,), (window,) = unit.stats, unit.windows
+    if stat in ("since_last", "last", "lag"):
+        return np.inf
+    rows = draft.rows.frame.select(unit.inputs()).take(np.arange(0, len(draft.rows), every))
+    keys = [rows[name] for name in unit.link]
+    codes = draft.context.related[unit.table].timeline(unit.link).codes(keys, rows.n_rows)
+    sizes = np.bincount(codes[codes >= 0])
+    n_keys = sizes.sum() ** 2 / max(1, (sizes * (sizes - 1)).sum())
+    span = np.ptp(rows.array(str(unit.time))).astype(np.int64)
+    length = microseconds(unit.half_lives[0] if STATISTICS[stat].varies == "half_lives" else window)
+    return n_keys * (1 + span / (length or np.inf))
+
+
 def _history(draft: Draft, table: str) -> int:
     last = draft.rows.frame.array(str(draft.context.time)).max()
     return int(last.astype(np.int64)) - draft.context.related[table].start
