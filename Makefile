@@ -11,6 +11,9 @@ export MLFLOW_DISABLE_TELEMETRY := true
 run: $(INSTALLED)
 	$(BIN)/kedro run $(ARGS)
 
+# The tests already fill the cores, so idle threads must not spin.
+test: export OMP_WAIT_POLICY := passive
+test: export OPENBLAS_NUM_THREADS := 1
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses auto $(ARGS)
 
@@ -20,6 +23,8 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# MLflow's job runners serve nothing here, and would be nine more processes.
+mlflow: export MLFLOW_SERVER_ENABLE_JOB_EXECUTION := false
 mlflow: $(INSTALLED)
 	$(BIN)/mlflow ui --backend-store-uri $(or $(MLFLOW_TRACKING_URI),sqlite:///mlflow.db) --workers 1 $(ARGS)
 

@@ -27,6 +27,8 @@ from featurekiln.tracking.names import named
 log = logging.getLogger(__name__)
 
 MAX_VALUE = 6000
+# Without this, MLflow's pages open an experiment as one about language models.
+_KIND = {"mlflow.experimentKind": "custom_model_development"}
 # By default MLflow waits minutes for a server that is down, and narrates the making of its tables.
 os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
 os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
@@ -88,7 +90,7 @@ class Store:
         if found and found.lifecycle_stage == "deleted":
             # A deleted experiment keeps its name, so neither it nor a new one could take the run.
             client.restore_experiment(found.experiment_id)
-        place = found.experiment_id if found else client.create_experiment(experiment, self.artifacts)
+        place = found.experiment_id if found else client.create_experiment(experiment, self.artifacts, _KIND)
         return client.create_run(place, run_name=name).info.run_id
 
 
