@@ -147,6 +147,8 @@ def test_the_catalog_gives_a_notebook_the_last_run(trained):
     assert "price" in catalog.load("selected").recipe.output
 
 
+# That run has made the experiment, which would otherwise keep its artifacts in the checkout.
+@pytest.mark.usefixtures("first_run")
 def test_kedro_itself_runs_the_project_without_a_warning(tmp_path):
     params = f"data={write_shop(tmp_path / 'shop.csv')},target=y,output={tmp_path / 'out'},{QUICK}"
     done = in_new_process("-m", "kedro", "run", "--params", params, cwd=ROOT)
