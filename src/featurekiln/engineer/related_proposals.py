@@ -204,9 +204,9 @@ def _window_variants(winner: Window) -> Iterator[Window]:
         yield replace(winner, stats=["median" if stat == "mean" else "max"], per_day=False)
     if window != ALL:
         yield from (replace(winner, over=length, compare=compare) for length in [*_beside(window, 3), ALL])
-    if winner.link:
+    if winner.link and window != ALL:  # all keys over all time would make each new row read the whole table
         yield replace(winner, over="all_keys", compare=compare)
-        yield replace(winner, by=[])
+        yield replace(winner, by=[], over=None)
 
 
 _UNWEIGHTED: dict[str, Any] = {"ewm": "mean", "decayed_sum": "sum", "decayed_count": "count"}
