@@ -22,6 +22,7 @@ from featurekiln.tables.target import Target, logged
 
 _SCORE_COLUMNS = 40
 _PAIRED_NUMBERS, _CROSSED_KEYS = 10, 7
+_FEW_ROWS = 1500
 _FEW_VALUES = 32
 _MOST_LEVELS = 1500  # each costs a row of the solver's largest matrix; target means serve finer keys
 _METRIC_COLUMNS = 12
@@ -85,8 +86,8 @@ def neighbour_means(material: Material, rows: Labelled, seed: int) -> Iterator[N
 
 
 def _trends(rows: Labelled, additive: bool) -> tuple[Trend, ...]:
-    if rows.rule.times is not None or rows.target.task == "multiclass":
-        # With times a plain mean lags behind, and with classes each feature is many columns.
+    if rows.rule.times is not None or rows.target.task == "multiclass" or len(rows) < _FEW_ROWS:
+        # With times a plain mean lags behind. Otherwise, more columns would cost more than they give.
         return ("added",)
     return ("added", "none", "removed") if additive else ("added", "none")
 
