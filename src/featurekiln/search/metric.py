@@ -9,9 +9,10 @@ from scipy.spatial import KDTree
 from featurekiln.steps.creation.kriging import between, distinct_points, kriging_system, likeness
 
 NEIGHBOURS = 16
-_QUERIES = 1500
+_QUERIES = 1200
 _PASSES = 3
 _STEPS = 6
+_ROUNDING = 2e-4  # keeps the system solvable in single precision
 _WEIGHT_BOUNDS, _NOISE_BOUNDS = np.log([0.01, 60]), np.log([0.002, 30])
 
 
@@ -28,7 +29,8 @@ def learn_metric(
         asked = rng.permutation(len(points))[:_QUERIES]
         scaled = points * np.exp(logs[:-1])
         nearest = KDTree(scaled, balanced_tree=False).query(scaled[asked], NEIGHBOURS + 1, eps=0.5)[1][:, 1:]
-        problem = (points[nearest] - points[asked, None], means[nearest], counts[nearest], means[asked])
+        parts = (points[nearest] - points[asked, None], means[nearest], counts[nearest], means[asked])
+        problem = tuple(part.astype(np.float32) for part in parts)  # halves the time
         bounds = [_WEIGHT_BOUNDS] * len(weights) + [_NOISE_BOUNDS]
         limits = {"maxiter": _STEPS, "maxfun": _STEPS + 2}
         logs = minimize(_loss, logs, problem, "L-BFGS-B", jac=True, bounds=bounds, options=limits).x
@@ -39,11 +41,12 @@ def _loss(
     logs: np.ndarray, offsets: np.ndarray, means: np.ndarray, counts: np.ndarray, truth: np.ndarray
 ) -> tuple[float, np.ndarray]:
     """The log of the squared error, and its gradient."""
-    offsets, noise = offsets * np.exp(logs[:-1]), np.exp(logs[-1]) / counts
+    scales = np.exp(logs).astype(offsets.dtype)
+    offsets, noise = offsets * scales[:-1], scales[-1] / counts
     squares, among = offsets**2, between(offsets)
     distances = np.sqrt(squares.sum(axis=2))
     sides = np.concatenate([likeness(distances)[..., None], means], axis=2)
-    solved = np.linalg.solve(kriging_system(among, noise), sides)
+    solved = np.linalg.solve(kriging_system(among, noise + _ROUNDING), sides)
     weights, errors = solved[..., 0], (solved[..., :1] * means).sum(axis=1) - truth
     pull = np.einsum("nkc,nc->nk", solved[..., 1:], errors)
     coupling = weights[:, :, None] * pull[:, None, :] * np.exp(-among)
@@ -52,4 +55,4 @@ def _loss(
         "nkd,nkd->d", offsets, coupling @ offsets
     )
     total = (errors**2).sum() + 1e-12
-    return float(np.log(total)), 2 * np.append(by_column, -(weights * pull * noise).sum()) / total
+    return float(np.log(total)), 2 * np.append(by_column, -(weights * pull * noise).sum()) / np.float64(total)

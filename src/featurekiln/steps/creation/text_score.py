@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from featurekiln.steps.creation.options import Count, Positive
 from featurekiln.steps.creation.terms import (
     TEXT_KINDS,
     Analyzer,
+    Counts,
     Cutter,
     NgramRange,
     distinct_texts,
@@ -24,7 +26,8 @@ from featurekiln.steps.creation.terms import (
 )
 from featurekiln.steps.fitted import Fitted
 from featurekiln.steps.supervised import TargetStep
-from featurekiln.tables.frame import MISSING, Column, Frame
+from featurekiln.tables.frame import MISSING, Column, Frame, Keys
+from featurekiln.tables.keys import as_keys
 from featurekiln.tables.names import quoted
 from featurekiln.tables.splits import SplitRule
 from featurekiln.tables.target import Target
@@ -37,6 +40,8 @@ _PATTERNS = {"word": r"\w+|[^\w\s]", "char": r"\S+"}
 _NGRAMS = {"word": (1, 2), "char": (3, 4)}
 
 Line = tuple[np.ndarray, float]  # slopes and intercept
+
+_counts: WeakKeyDictionary[Keys, dict[Cutter, tuple[Counts, np.ndarray]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,19 +131,28 @@ class TextScore(TargetStep):
         return Cutter(self.analyzer, self.ngrams or _NGRAMS[self.analyzer], _PATTERNS[self.analyzer])
 
     def _learn_terms(self, column: Column) -> State:
-        texts, places = distinct_texts(column)
-        counts, rows = self._cutter.count(texts), rows_of_each(places, len(texts))
+        counts, places = _counted(column, self._cutter)
+        rows = rows_of_each(places, counts.matrix.shape[0])
         terms = counts.commonest(rows, self.max_terms, min_rows=2)
         holding = rows_with_term(counts.within(terms), rows)
         mean_terms = max(holding.sum() / max(rows.sum(), 1), 1)
         return {"terms": terms, "idf": smooth_idf(holding, len(places)), "mean_terms": mean_terms}
 
     def _weights(self, part: State, column: Column) -> _Texts:
-        texts, places = distinct_texts(column)
-        matrix = self._cutter.count([*texts, ""]).within(part["terms"])  # the last stands for a missing text
+        counts, places = _counted(column, self._cutter)
+        matrix = counts.within(part["terms"])
         matrix.data = 1 + np.log(matrix.data)
         weigh(matrix, part["idf"]).data *= part["length"]
         return _Texts(matrix, places)
+
+
+def _counted(column: Column, cutter: Cutter) -> tuple[Counts, np.ndarray]:
+    """Kept while the column lives: one fit needs them three times, and cutting is most of its work."""
+    known = _counts.setdefault(as_keys(column), {})
+    if cutter not in known:
+        texts, places = distinct_texts(column)
+        known[cutter] = cutter.count([*texts, ""]), places  # the last stands for a missing text
+    return known[cutter]
 
 
 def _side_by_side(blocks: list[_Texts]) -> _Texts:
