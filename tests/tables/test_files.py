@@ -111,14 +111,26 @@ def test_each_row_alone_is_read_as_in_its_training_file(way, saved):
         assert contents(to_frame(cells.iloc[[row]], schema)) == contents(frame.take([row]))
 
 
-@pytest.mark.parametrize(("encoding", "city"), [("cp1250", "Łódź"), ("cp1251", "Москва"), ("gbk", "北京")])
-def test_other_code_pages_are_asked_for_and_read_once_named(encoding, city, saved, caplog):
-    path = saved(f"city,n\n{city},1\n".encode(encoding))
-    assert read_cells(f"{path}#{encoding}")["city"].tolist() == [city]
-    read_cells(saved("a,b\n1,2\n", "ascii.csv"))
+def far_down(cell):
+    return "cell,n\n" + "Oslo,1.25\n" * 3000 + f"{cell},2\n" * 50
+
+
+@pytest.mark.parametrize(
+    ("encoding", "cell"),
+    [("cp1250", "Łódź"), ("cp1250", "Plzeň"), ("cp1251", "Москва"), ("shift_jis", "東京"), ("gbk", "北京")],
+)
+def test_other_code_pages_are_refused_with_the_name_that_reads_them(encoding, cell, saved):
+    path = saved(far_down(cell).encode(encoding))
+    with pytest.raises(KilnError, match="not Unicode, and looks like") as refusal:
+        read_cells(path)
+    advised = str(refusal.value).split('"')[3]
+    assert read_cells(path.with_name(advised))["cell"].iloc[-1] == cell
+
+
+@pytest.mark.parametrize("cell", ["Zürich", "Genève", "Muñoz", "café", "£12.50", "12 €", "20 °C", "it’s"])
+def test_western_european_is_read_without_a_word(cell, saved, caplog):
+    assert read_cells(saved(far_down(cell).encode("cp1252")))["cell"].iloc[-1] == cell
     assert not caplog.text
-    read_cells(path)
-    assert "is read as Western European" in caplog.text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
