@@ -4,8 +4,10 @@ import pandas as pd
 import pytest
 
 from featurekiln import KilnError, read_table
+from featurekiln.tables.card import make_card
 from featurekiln.tables.read import read_cells
 from featurekiln.tables.schema import to_frame
+from featurekiln.tables.stacking import stacked
 from tests.tables.samples import trained, values
 
 
@@ -36,7 +38,7 @@ def cells(tmp_path):
     }.items(),
 )  # fmt: skip
 def test_numbers(cell, number):
-    assert read(cell, "7") == [number, 7]
+    assert read(cell, "1") == [number, 1]
 
 
 @pytest.mark.parametrize(
@@ -88,6 +90,45 @@ def test_percent_signs_in_a_later_batch():
         later([10, 90], ["40%"])
     with pytest.raises(KilnError, match="had percent signs in training"):
         later(["10%", "90%"], [40])
+
+
+@pytest.mark.parametrize("is_typed", [(False, False), (False, True), (True, False), (True, True)])
+@pytest.mark.parametrize(
+    ("training", "batch", "message"),
+    [
+        ("10 90", "40%", "has percent signs, and had none"),
+        ("0.1 0.9", "0.5%", "has percent signs, and had none"),
+        ("10% 150%", "40", "had percent signs in training"),
+        ("0.5% 2%", "1.5", "had percent signs in training"),
+        ("$10 $90", "€40", r"is in €, and was in \$"),
+    ],
+)
+def test_another_unit_is_refused_with_or_without_read_table(training, batch, message, is_typed, cells):
+    training, batch = (
+        cells("\n".join(["x", *text.split()]), read_table if typed else read_cells)
+        for text, typed in zip((training, batch), is_typed, strict=True)
+    )
+    with pytest.raises(KilnError, match=message):
+        to_frame(batch, trained(training)[0])
+
+
+def test_the_same_unit_passes(cells):
+    assert later(["$10", "$90"], ["40 USD"]) == later(["$10", "$90"], [40]) == [40]
+    assert later(["10%", "150%"], ["140%"]) == later(["10%", "150%"], [1.4]) == [1.4]
+    scaled_by_the_user = cells("x\n40%", read_table) * 100
+    assert values(to_frame(scaled_by_the_user, trained({"x": [10, 90]})[0])["x"]) == [40]
+
+
+def test_percent_signs_on_only_some_cells():
+    assert read("40%", "0") == [0.4, 0]
+    with pytest.raises(KilnError, match='percent signs, but not in "35"'):
+        read("40%", "35")
+
+
+def test_a_test_table_in_another_format_does_not_hide_the_unit(cells):
+    both = stacked(cells("x\n10%\n90%"), pd.DataFrame({"x": [0.4]}), make_card({}))
+    with pytest.raises(KilnError, match="had percent signs in training"):
+        to_frame(pd.DataFrame({"x": [40]}), trained(both)[0])
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ from featurekiln.tables.frame import KEY_KINDS, Column, Keys, Kind
 from featurekiln.tables.habits import NO_HABITS, Habits
 from featurekiln.tables.keys import key_text, keys_from
 from featurekiln.tables.numbers import each_as_number, finite, read_numbers
+from featurekiln.tables.units import largest, noted_units
 
 _FIRST_LOOK = 40  # cells that say whether a full reading as numbers or dates is worth its time
 _MOST_STRAYS = 0.2  # a column with no more than this share of strays was probably meant to have none
@@ -39,7 +40,9 @@ class ColumnType:
     decimal: str | None = None  # the decimal mark of numbers written as text
     grouped: bool = False  # they had the other mark between thousands
     percent: bool = False  # they had percent signs
+    currency: str = ""  # or this sign
     fractions: bool = False  # they were all from -1 to 1
+    largest: float = 1.0  # how far they went, if they were percentages or fractions
     day_first: bool | None = None  # in dates such as 04/07/2024
     zoned: bool | None = None  # None where the cells cannot say, as with Unix time
     coded: bool = False  # the levels are mostly numbers, so NA and ? are gaps
@@ -80,7 +83,7 @@ def convert(cells: pd.Series, column_type: ColumnType, habits: Habits = NO_HABIT
         return _keys(cells, column_type)
     reading = _insisting(cells, column_type, habits)
     with within(_place(cells)):
-        _check_percent(reading, column_type)
+        _check_units(reading, column_type)
         _check_dates(reading, column_type)
     return reading.values
 
@@ -95,7 +98,8 @@ def _learned(blank: ColumnType, reading: Reading) -> tuple[ColumnType, Column]:
     fractions = blank.kind == "number" and not any(
         (np.abs(part) > 1).any() for part in (values[:500], values)
     )
-    return replace(blank, **reading.facts, fractions=fractions), values
+    size = largest(values) if fractions or reading.facts.get("percent") else blank.largest
+    return replace(blank, **reading.facts, fractions=fractions, largest=size), values
 
 
 def _read_unknown(cells: pd.Series, habits: Habits) -> tuple[ColumnType, Column]:
@@ -155,7 +159,9 @@ def _read_typed(cells: pd.Series, known: ColumnType) -> Reading:
     values: np.ndarray | None
     if cells.dtype.kind != "M":
         numbers = finite(cells.to_numpy(float, na_value=np.nan))
-        values = numbers if known.kind == "number" else counted_dates(numbers)
+        if known.kind == "number":
+            return Reading(numbers, facts=noted_units(cells, numbers))
+        values = counted_dates(numbers)
     elif known.kind == "date":
         zoned = isinstance(cells.dtype, pd.DatetimeTZDtype)
         moments = (cells.dt.tz_convert(None) if zoned else cells).to_numpy("datetime64[us]")
@@ -182,13 +188,17 @@ def _read_text(text: pl.Series, known: ColumnType, habits: Habits) -> Reading:
     return reading
 
 
-def _check_percent(reading: Reading, known: ColumnType) -> None:
+def _check_units(reading: Reading, known: ColumnType) -> None:
     """40% is read as 0.4, but a file without the signs may have written it as 40."""
-    if reading.facts.get("percent"):
-        if not known.percent and not known.fractions:
+    percent, currency = reading.facts.get("percent"), reading.facts.get("currency")
+    if percent and not known.percent:
+        # Among training's 0.1 to 0.9, 0.5% could be 0.005 or 0.5.
+        if not known.fractions or 0 < 100 * largest(reading.values) <= known.largest:
             raise KilnError("it has percent signs, and had none in training. Write its numbers as they were.")
-    elif known.percent and known.fractions and (np.abs(reading.values) > 2).any():
+    elif known.percent and not percent and largest(reading.values) > 2 * known.largest > 0:
         raise KilnError("it had percent signs in training, and has none now. Write 40 as 40% or as 0.4.")
+    if currency and known.currency and currency != known.currency:
+        raise KilnError(f"it is in {currency}, and was in {known.currency} in training. Convert its amounts.")
 
 
 def _check_dates(reading: Reading, known: ColumnType) -> None:

@@ -13,6 +13,7 @@ _OTHER_MARK = {".": ",", ",": "."}
 _TRUTH = {"true": 1.0, "false": 0.0}
 _LOOKALIKES = dict(zip("０１２３４５６７８９．，％−–’\u00a0\u202f\u2009", "0123456789.,%--'   ", strict=True))
 _CURRENCY = r"(?:US|[RAC])?\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr|zł|Kč"
+_SIGNS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹", "CAD": "C$", "AUD": "A$"}
 
 
 def _grammar(mark: str) -> str:
@@ -43,8 +44,14 @@ def read_numbers(text: pl.Series, settle: Callable[[str], str]) -> Reading:
         return Reading(finite(values.to_numpy()), facts={"decimal": mark})
     percent = text.str.contains("%", literal=True).fill_null(False).to_numpy()
     grouped = mark is not None and marked.str.contains(_OTHER_MARK[mark], literal=True).any()
-    facts = {"decimal": mark, "grouped": grouped, "percent": bool(percent.any())}
-    return Reading(_values(digits, mark or ".") / np.where(percent, 100, 1), facts=facts)
+    numbers, currency = _values(digits, mark or "."), "" if digits is text else _currency(text)
+    if percent.any() and len(bare := text.filter(~percent & (np.abs(numbers) > 1))):
+        raise Ambiguous(
+            f'it has percent signs, but not in "{bare[0]}". '
+            "Write all its numbers in one way, or list it under categorical."
+        )
+    units = {"percent": bool(percent.any()), "currency": _SIGNS.get(currency, currency)}
+    return Reading(numbers / np.where(percent, 100, 1), facts={"decimal": mark, "grouped": grouped, **units})
 
 
 def each_as_number(text: pl.Series) -> np.ndarray:
@@ -79,11 +86,15 @@ def _undecorated(text: pl.Series) -> pl.Series:
         return text
     text = text.str.replace_many(_LOOKALIKES)
     # One currency only: dollars beside euros are not one quantity.
-    currencies = text.str.extract(f"({_CURRENCY})").drop_nulls()
-    unit = "%" if currencies.is_empty() else pl.escape_regex(currencies[0])
+    unit = pl.escape_regex(_currency(text) or "%")
     if text.str.contains(r"\)$|-$").any():
         text = text.str.replace(r"^\((.+)\)$", "-${1}").str.replace(r"^(.+)-$", "-${1}")
     return text.str.replace(rf"^-{unit} ?", "-").str.replace(rf"^{unit} ?| ?{unit}$", "")
+
+
+def _currency(text: pl.Series) -> str:
+    signed = text.filter(text.str.contains(_CURRENCY)).head(1)
+    return signed.str.extract(f"({_CURRENCY})")[0] if len(signed) else ""
 
 
 def _marked(digits: pl.Series) -> pl.Series:

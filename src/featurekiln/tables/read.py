@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +17,12 @@ from featurekiln.errors import KilnError, suggestion, within
 from featurekiln.tables.cells import Ambiguous, is_text, texts
 from featurekiln.tables.column_types import ColumnType, read_column
 from featurekiln.tables.delimited import read_delimited
-from featurekiln.tables.frame import Keys
+from featurekiln.tables.frame import Column, Keys
 from featurekiln.tables.habits import Habits
 from featurekiln.tables.json_lines import read_records
 from featurekiln.tables.schema import as_table
 from featurekiln.tables.text_files import read_utf8
+from featurekiln.tables.units import note_units
 from featurekiln.tables.workbooks import read_sheet
 
 _PARQUET = {".parquet", ".pq", ".parq"}
@@ -89,19 +91,20 @@ def read_table(path: str | Path) -> pd.DataFrame:
     A trained model then reads it as it did in training.
     """
     cells = read_cells(path)
-    habits = Habits(cells)
-    table = pd.DataFrame(
-        {name: _typed(column, habits) if is_text(column) else column for name, column in cells.items()}
-    )
+    habits, columns, facts = Habits(cells), dict(cells.items()), {}
+    for name in cells.columns:
+        if is_text(cells[name]):
+            with suppress(Ambiguous):
+                column_type, column = read_column(cells[name], habits=habits)
+                columns[name] = _typed(cells[name], column_type, column)
+                facts[name] = vars(column_type)
+    table = pd.DataFrame(columns)
     table.attrs = cells.attrs
+    note_units(table, {name: known for name, known in facts.items() if not is_text(table[name])})
     return table
 
 
-def _typed(cells: pd.Series, habits: Habits) -> pd.Series:
-    try:
-        column_type, column = read_column(cells, habits=habits)
-    except Ambiguous:
-        return cells
+def _typed(cells: pd.Series, column_type: ColumnType, column: Column) -> pd.Series:
     if isinstance(column, Keys):
         return pd.Series(column.strings(), dtype="str")
     if column_type.kind == "date":

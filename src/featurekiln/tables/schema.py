@@ -19,6 +19,7 @@ from featurekiln.tables.frame import Column, Frame, Kind
 from featurekiln.tables.guesses import CONSTANT, guessed, is_constant
 from featurekiln.tables.habits import SEPARATOR, Habits
 from featurekiln.tables.names import folded, match_names
+from featurekiln.tables.units import UNITS
 
 Schema = Mapping[str, ColumnType]
 
@@ -106,9 +107,10 @@ def to_frame(table: pd.DataFrame, schema: Schema) -> Frame:
     if not schema.keys() <= places.keys():
         return to_frame(_with_all_names(table, schema), schema)
     few = table.to_numpy(object).T.tolist() if schema and len(table) <= FEW_ROWS else None
-    columns, habits = {}, None
+    columns, habits, units = {}, None, table.attrs.get(UNITS)
     for name, column_type in schema.items():
-        column = convert_few(few[places[name]], column_type) if few else None
+        is_signed = units and folded(name) in units
+        column = convert_few(few[places[name]], column_type) if few and not is_signed else None
         if column is None:
             habits = habits or Habits(table, witnesses=_witnesses(table, schema))
             column = convert(table[name], column_type, habits)

@@ -9,6 +9,7 @@ from featurekiln.tables.card import Card
 from featurekiln.tables.frame import Frame
 from featurekiln.tables.names import match_names
 from featurekiln.tables.schema import Schema, infer_schema, to_frame
+from featurekiln.tables.units import note_units
 
 
 def stacked(table: pd.DataFrame, test: pd.DataFrame, card: Card) -> pd.DataFrame:
@@ -20,16 +21,16 @@ def stacked(table: pd.DataFrame, test: pd.DataFrame, card: Card) -> pd.DataFrame
             f"the test table lacks {listed(absent)}. It needs the table's columns and its target."
         )
     test = test[[name for name in table if name in test]]
-    if table.attrs != test.attrs or not table.dtypes[test.columns].equals(test.dtypes):
-        # Each is read by its own habits. Keys are spelt alike in any file, and need nothing.
-        schema, frame = infer_schema(table, card)
-        schema = {name: kind for name, kind in schema.items() if kind.kind in ("number", "date")}
-        with within("the test table"):
-            table, test = (
-                _with_values(table, frame, schema),
-                _with_values(test, to_frame(test, schema), schema),
-            )
-    return pd.concat([table, test], ignore_index=True)
+    if table.attrs == test.attrs and table.dtypes[test.columns].equals(test.dtypes):
+        return pd.concat([table, test], ignore_index=True)
+    # Each is read by its own habits. Keys are spelt alike in any file, and need nothing.
+    schema, frame = infer_schema(table, card)
+    schema = {name: kind for name, kind in schema.items() if kind.kind in ("number", "date")}
+    with within("the test table"):
+        parts = [_with_values(table, frame, schema), _with_values(test, to_frame(test, schema), schema)]
+    both = pd.concat(parts, ignore_index=True)
+    note_units(both, {name: vars(kind) for name, kind in schema.items()})
+    return both
 
 
 def _with_values(table: pd.DataFrame, frame: Frame, schema: Schema) -> pd.DataFrame:

@@ -155,7 +155,7 @@ def _all_alike(keys: np.ndarray) -> bool:
 def _positive_last(classes: list[Any], positive: str) -> list[Any]:
     keys = [key_text(label) for label in classes]
     if len(classes) > 2:
-        raise KilnError(f"positive is for two classes, and there are {len(classes)}. Leave it out.")
+        raise KilnError(f"positive is for two classes, but they are {listed(classes)}. Leave it out.")
     # On a command line, yes arrives as true.
     alike = {"true": ("true", "yes", "1"), "false": ("false", "no", "0")}.get(positive, (positive.lower(),))
     meant = [positive] if positive in keys else [key for key in keys if key.lower() in alike]
