@@ -13,6 +13,7 @@ from kedro.pipeline.node import Node
 
 from featurekiln.datasets.checkpoints import Checkpoint, bind
 from featurekiln.engineer.settings import STAGES
+from featurekiln.errors import KilnError
 from featurekiln.running.folder import OutputFolder
 from featurekiln.running.imports import importing
 from featurekiln.running.job import Job
@@ -30,6 +31,11 @@ class RunHooks:
     @hook_impl
     def before_pipeline_run(self, pipeline: Pipeline, catalog: DataCatalog) -> None:
         outputs = pipeline.all_outputs()
+        if len(outputs & {"evaluation", "model"}) == 1:
+            raise KilnError(
+                "these nodes would renew only one of the model and its score, which belong together. "
+                "Run whole stages, as in --pipelines modeling,reporting."
+            )
         self.job = Job.of(catalog.load("parameters"), ingests="dataset" in outputs)
         self.folder = self.opened.enter_context(OutputFolder(self.job.output))
         if outputs & {"dataset", "model"}:

@@ -117,6 +117,27 @@ def test_a_stage_refuses_what_another_run_left(trained, change, stage, message):
     assert contents() == before
 
 
+@pytest.mark.parametrize("nodes", ["--to-outputs=evaluation", "--to-outputs=model"])
+def test_the_model_and_its_score_are_never_renewed_apart(trained, nodes):
+    before = contents()
+    assert "belong together" in refused(f"{trained.params},model=linear", nodes)
+    assert contents() == before
+
+
+@pytest.mark.parametrize(
+    ("params", "remedy"), [("test_size=0.999", "change test_size"), ("test=none.csv", "rows with a label")]
+)
+def test_a_split_that_leaves_too_little_names_its_own_cause(params, remedy):
+    pd.read_csv(write_shop("shop.csv"))[:0].to_csv("none.csv", index=False)
+    assert remedy in refused(f"data=shop.csv,target=y,{params},{QUICK}")
+
+
+def test_test_rows_of_one_class_that_training_lacks_give_no_trusted_score(trained):
+    pd.read_csv(write_shop("later.csv", n_rows=50, seed=1)).assign(y="other").to_csv("later.csv", index=False)
+    assert '50 test rows are labelled "other"' in run(f"{trained.params},test=later.csv")
+    assert metrics()["unreliable"]
+
+
 def test_a_stage_refuses_data_that_has_changed(trained):
     run(f"data=shop.csv,target=y,{QUICK}", only("ingest,creation"))
     assert "what scaling left" in refused(QUICK, only("selection"))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,7 @@ SMALL_ROWS = 5000  # fewer cannot spare confirmation rows, and repeat the choice
 CONFIRMATION_SHARE = 0.25
 MAX_CHOOSING_ROWS = {"low": 20_000, "normal": 60_000, "high": 200_000}
 WIDE_COLUMNS = 100  # wider tables are searched on fewer rows
+_LARGEST_NORM = 1e19  # of the labels: LightGBM holds sums of their squares in single precision
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +58,6 @@ class Dataset:
     def context(self, settings: Settings) -> Context:
         return Context(settings.random_state, settings.n_jobs, self.card.time, self.related)
 
-    def training_on(self, rows: np.ndarray, settings: Settings) -> Dataset:
-        """The same data with only these rows to learn from, as in one fold of a cross-validation."""
-        choosing, confirmation = _inner_split(self.rows, rows, settings)
-        return replace(self, training=rows, test=rows[:0], choosing=choosing, confirmation=confirmation)
-
 
 def prepare(
     table: pd.DataFrame, labels: pd.Series, card: Card, settings: Settings, test: float | np.ndarray = 0.0
@@ -73,6 +69,11 @@ def prepare(
     if len(positions) < MIN_ROWS:
         raise KilnError(
             f"only {len(positions)} rows have a label, and at least {MIN_ROWS} are needed. Add rows."
+        )
+    if (largest := np.abs(target.values[positions]).max()) > _LARGEST_NORM / len(positions) ** 0.5:
+        raise KilnError(
+            f"the target reaches {largest:.3g}, which is too large for a model to fit. "
+            "Blank it if it stands for missing, or else divide the target or take its log."
         )
     given = table
     if len(positions) < len(table):
@@ -105,10 +106,22 @@ def _outer_split(rows: Labelled, test: float | np.ndarray, settings: Settings) -
     if len(training) < MIN_ROWS // 2 or len(aside) == 0:
         raise KilnError(
             f"the split leaves {len(training):,} training rows and {len(aside):,} test rows. "
+            + _split_remedy(rows, test)
+        )
+    return training, aside
+
+
+def _split_remedy(rows: Labelled, test: float | np.ndarray) -> str:
+    if isinstance(test, np.ndarray) and (test.all() or not test.any()):
+        return "The table and the test table each need rows with a label."
+    if rows.rule.times is not None or rows.rule.groups is not None:
+        return (
             "Training rows must end a horizon before the test rows and share no group with them. "
             "Add rows, or check time, horizon and group."
         )
-    return training, aside
+    if len(rows.target.classes) > len(rows) / 4:
+        return "Most classes have too few rows to test. If the target is a quantity, set task=regression."
+    return "Add rows, or change test_size."
 
 
 def _inner_split(rows: Labelled, training: np.ndarray, settings: Settings) -> Fold:

@@ -33,6 +33,7 @@ def audit(dataset: Dataset, settings: Settings, rerun: Rerun | None = None) -> l
         raise _refusal(leaks, dataset, rerun)
     return [
         *(_leak(leak, dataset, rerun) for leak in leaks),
+        *_unseen_classes(dataset),
         *_duplicates(dataset, rerun),
         *_entities(dataset, neighbours, rerun),
         *_times(dataset, neighbours, rerun),
@@ -59,6 +60,19 @@ def _leak(leak: Leak, dataset: Dataset, rerun: Rerun) -> Finding:
         "is false: drop it. If it is known when you predict, write allow in place of drop."
     )
     return Finding("leak", message, leak.columns, rerun.command(drop=dataset.card.drop + leak.columns))
+
+
+def _unseen_classes(dataset: Dataset) -> Iterator[Finding]:
+    target = dataset.rows.target
+    if not target.classes:
+        return
+    unseen = target.values[dataset.test][~_seen_in_training(target.values, dataset)].astype(int)
+    if labels := [target.classes[place] for place in np.unique(unseen)]:
+        yield Finding(
+            "classes",
+            f"{len(unseen):,} test rows are labelled {listed(labels)}, "
+            "as no training row is, so the model cannot get them right. Check how the labels are spelt.",
+        )
 
 
 def _duplicates(dataset: Dataset, rerun: Rerun) -> Iterator[Finding]:

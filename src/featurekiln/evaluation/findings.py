@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-FindingKind = Literal["leak", "duplicates", "entities", "time", "horizon", "drift", "unseen"]
+FindingKind = Literal["leak", "classes", "duplicates", "entities", "time", "horizon", "drift", "unseen"]
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,7 @@ def _metrics(
     scores = {side: all_scores(test.target, made, settings.threshold) for side, made in predictions.items()}
     before, after = scores["raw"][metric], scores["engineered"][metric]
     interval = paired_interval(metric, test, raw.predictions, engineered.predictions, settings.random_state)
-    binary = test.target.task == "binary"
+    binary, is_one_sided = test.target.task == "binary", bool(np.ptp(test.target.values) == 0)
     return {
         "metric": metric,
         **{side: _number(values[metric]) for side, values in scores.items()},
@@ -101,7 +101,7 @@ def _metrics(
         "interval": list(interval) if np.isfinite(interval).all() else None,
         "confidence": CONFIDENCE,
         "lift": _number(lift(metric, before, after)),
-        "unreliable": dataset.is_tiny or not np.isfinite(interval).all(),
+        "unreliable": dataset.is_tiny or is_one_sided or not np.isfinite(interval).all(),
         "variant": choice.variant,
         "verdict": choice.verdict,
         "task": test.target.task,
