@@ -297,3 +297,27 @@ def test_the_steps_of_a_run_give_the_same_features_again():
     )
     pd.testing.assert_frame_equal(again.fit_transform(rows()), features)
     assert "aisle_share_b_14d_by_customer" in features
+
+
+def test_a_newer_table_with_respelled_keys_is_refused_but_new_customers_are_not():
+    fitted, few = engineer(related(), SPEND).fit(rows()), rows(4)
+    assert spent(fitted, few.assign(customer=999), related={"sales": sales()}) == [0] * 4
+    padded = sales().assign(customer=lambda sold: "C" + sold["customer"].astype(str))
+    with pytest.raises(KilnError, match="no key matches"):
+        fitted.transform(few, related={"sales": padded})
+    shouted = products().assign(product=["TEA", "JAM", "RYE"])
+    with pytest.raises(KilnError, match="no key matches"):
+        fitted.transform(few, related={"sales": {"related": {"products": shouted}}})
+
+
+def test_rows_with_one_cutoff_still_get_features_from_their_history():
+    rng = np.random.default_rng(0)
+    visits = rng.integers(1, 12, 400)
+    days = rng.uniform(0, 60, visits.sum())
+    log = pd.DataFrame({"customer": np.repeat(np.arange(400), visits), "seen": START + DAY * days})
+    table = pd.DataFrame({"customer": np.arange(400), "moment": START + 60 * DAY})
+    tables = {"visits": {"table": log, "time": "seen", "by": "customer"}}
+    fitted = FeatureEngineer(related=tables, effort="low", n_jobs=1, **FACTS).fit(table, visits > 5)
+    kept = fitted.explain().query("kept")
+    assert "window" in set(kept.family)
+    assert not kept.target_aware.any()

@@ -48,6 +48,8 @@ def confirm(engineered: Draft, selected: Draft, dataset: Dataset, settings: Sett
         variants = _variants(engineered, selected, dataset, settings)
         rows, losses = _held_out_losses(variants, dataset, settings)
         variant, verdict = _decide(losses, dataset.rows.rule.take(rows).clusters())
+        if not variants[variant].recipe.output:
+            variant, verdict = "raw", "the automatic selection found no column worth keeping"
         chosen = variants[variant]
     if not chosen.recipe.output and settings.selection.steps:
         raise KilnError("selection: no column is left. Loosen the selection steps.")
@@ -95,7 +97,7 @@ def _held_out_losses(
     inner, rows = settings.model_copy(update={"n_jobs": 1}), dataset.choosing
     folds = [
         (rows[fit], rows[rest])
-        for fit, rest in dataset.rows.rule.take(rows).folds(FOLDS, settings.random_state)
+        for fit, rest in dataset.rows.rule.take(rows).scoring_folds(FOLDS, settings.random_state)
     ]
 
     def repeat_choice(fold: tuple[np.ndarray, np.ndarray]) -> dict[str, np.ndarray]:

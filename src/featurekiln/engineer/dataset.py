@@ -86,6 +86,10 @@ def prepare(
         rows, test[positions] if isinstance(test, np.ndarray) else test, settings
     )
     notes = (*_notes(card, target, len(labels), len(training) + len(test_rows)), *type_notes(schema))
+    if rows.rule.is_snapshot:
+        notes += (
+            "All rows have the same time, so rows are set aside at random and say nothing of later times.",
+        )
     card = card.model_copy(update={"task": target.task, "metric": _metric(card, target)})
     inner = _inner_split(rows, training, settings)
     dataset = Dataset(

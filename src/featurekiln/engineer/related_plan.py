@@ -17,7 +17,6 @@ from featurekiln.engineer.settings import Settings
 from featurekiln.recipe.draft import Draft
 from featurekiln.search.candidates import tracks_clock
 from featurekiln.search.contest import Contest, Trial
-from featurekiln.search.referee import FOLDS
 from featurekiln.search.steady import period_share, steady_picks
 from featurekiln.steps import Formula, Window
 from featurekiln.steps.aggregation.linked import Linked
@@ -46,7 +45,7 @@ BOUNDS = {"low": Bounds(200, 4, 16), "normal": Bounds(600, 10, 32), "high": Boun
 def plan_related(draft: Draft, settings: Settings) -> Draft:
     if not draft.context.related:
         return draft
-    contest, bounds = _contest(draft, settings), BOUNDS[settings.effort]
+    contest, bounds = Contest(draft, STAGE, settings.model, settings.max_features), BOUNDS[settings.effort]
     if not contest.referee.folds or contest.room <= 0:
         return draft
     most = min(bounds.candidates, MAX_CELLS // len(draft.rows))
@@ -139,15 +138,6 @@ def _superseded(contest: Contest) -> tuple[list[str], list[str]]:
     dates = [name for name in draft.columns("date") if name in draft.recipe.raw and tracks_clock(draft, name)]
     keys = [name for name in draft.columns("category") if any(name in link for link in links)]
     return dates, [name for name in keys if len(Levels.seen_in(draft.rows.frame[name])) > MANY_LEVELS]
-
-
-def _contest(draft: Draft, settings: Settings) -> Contest:
-    rule = draft.rows.rule
-    if not rule.folds(FOLDS, 0):
-        # Snapshots within one horizon have no earlier labels to learn from, but can still be compared.
-        rows = replace(draft.rows, rule=replace(rule, times=None))
-        draft = replace(draft, rows=rows, memo={})
-    return Contest(draft, STAGE, settings.model, settings.max_features)
 
 
 def _make(contest: Contest, steps: Iterable[Linked], most: int) -> tuple[list[str], list[str]]:

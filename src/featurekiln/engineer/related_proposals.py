@@ -14,7 +14,6 @@ from featurekiln.steps.aggregation.linked import ALL, Linked, as_link, microseco
 from featurekiln.steps.aggregation.related import Pairs, Related
 from featurekiln.steps.aggregation.sources import has_children
 from featurekiln.steps.aggregation.statistics import STATISTICS, TOTALS
-from featurekiln.steps.aggregation.summaries import commonest
 from featurekiln.tables.frame import KEY_KINDS, Frame
 from featurekiln.tables.keys import as_keys
 from featurekiln.tables.names import free_name, quoted, safe_name
@@ -134,7 +133,7 @@ def _of_events(table: Related, link: Pairs, draft: Draft) -> Iterator[Proposal]:
         if not is_label:
             yield place / 5 + 2, Window([name], stats=["distinct"], windows=[*windows[1::2], ALL], **at)
         if _levels(table, name) <= _FEW_LEVELS:
-            levels = commonest(table.frame[name][earlier], _SHARES)
+            levels = as_keys(table.frame[name][earlier]).commonest(_SHARES)
             lengths = [*(windows if is_label else longest), ALL]
             yield (
                 0 if is_label else place / 5 + 3,

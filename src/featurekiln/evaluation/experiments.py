@@ -118,7 +118,7 @@ def importance_table(outcomes: Iterable[Outcome]) -> pd.DataFrame:
 def _folds(grid: Grid, dataset: Dataset, seed: int) -> list[Fold]:
     rule = dataset.rows.rule
     rows = dataset.training[rule.take(dataset.training).sample(grid.max_rows, seed)]
-    folds = [(rows[fit], rows[rest]) for fit, rest in rule.take(rows).folds(grid.folds, seed)]
+    folds = [(rows[fit], rows[rest]) for fit, rest in rule.take(rows).scoring_folds(grid.folds, seed)]
     if len(folds) < 2:
         raise KilnError(
             "experiments: the training rows do not make two folds that keep groups whole and times in "

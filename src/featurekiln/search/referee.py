@@ -38,7 +38,7 @@ class Referee:
 
     def __init__(self, draft: Draft) -> None:
         self.target, self.context = draft.rows.target.pooled(MAX_CLASSES), draft.context
-        self.folds = draft.rows.rule.folds(FOLDS, self.context.seed + 2)
+        self.folds = draft.rows.rule.scoring_folds(FOLDS, self.context.seed + 2)
         self.scored = np.concatenate([rest for _, rest in self.folds] or [np.arange(0)])
         self.truth = self.target.take(self.scored)
         self.groups = draft.rows.rule.take(self.scored).clusters()

@@ -34,6 +34,12 @@ class Keys:
         """How many rows hold each level."""
         return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
 
+    def commonest(self, most: int) -> list[str]:
+        counts = self.counts()
+        cut = max(1, np.sort(counts)[-most:].min(initial=len(self)))
+        found = np.flatnonzero(counts >= cut)
+        return self.levels[found[np.lexsort((self.levels[found], -counts[found]))[:most]]].tolist()
+
     def strings(self, missing: str | None = None) -> np.ndarray:
         return np.append(self.levels, np.array([missing], dtype=object))[self.codes]
 

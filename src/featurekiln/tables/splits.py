@@ -54,9 +54,18 @@ class SplitRule:
             (np.flatnonzero(fit), np.flatnonzero(rest)) for fit, rest in masks if fit.any() and rest.any()
         ]
 
+    def scoring_folds(self, count: int, seed: int) -> list[Fold]:
+        """Folds on which to compare models. Rows that all lie within one horizon can still be compared."""
+        return self.folds(count, seed) or replace(self, times=None).folds(count, seed)
+
+    @property
+    def is_snapshot(self) -> bool:
+        """Whether all rows have one and the same time, which leaves no later rows to set aside."""
+        return self.times is not None and bool((self.times == self.times[:1]).all())
+
     def hold_out(self, share: float, seed: int, target: Target | None = None) -> Fold:
         """The rows to learn from, and about `share` of the rows set aside. Rows between may be in neither."""
-        if self.times is not None:
+        if self.times is not None and not self.is_snapshot:
             kept, aside = self._hold_out_latest(share, seed)
         else:
             aside = self._hold_out_at_random(share, seed, target)

@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from featurekiln.errors import KilnError, suggestion, within
 from featurekiln.steps.aggregation.history import Newer, refreshed, refuse_short_history
-from featurekiln.steps.aggregation.related import GROUP_FOLDS, Pairs, Related, group_folds
-from featurekiln.steps.aggregation.sources import Ours, read_related, refuse_strangers
+from featurekiln.steps.aggregation.related import GROUP_FOLDS, Pairs, Related, group_folds, refuse_strangers
+from featurekiln.steps.aggregation.sources import Ours, read_related
 from featurekiln.steps.contract import Columns, Context, State, Step, option
 from featurekiln.steps.fitted import Fitted
 from featurekiln.steps.transformer import Alone, Transformer
@@ -285,6 +285,9 @@ def tables_read(steps: Iterable[Step], tables: Mapping[str, Related]) -> dict[st
 
 
 def check_histories(steps: Iterable[Step], frame: Frame, tables: Mapping[str, Related]) -> None:
-    needs = [(u.table, u.time, u.after_horizon, u.reach()) for u in steps if isinstance(u, Timed) and u.time]
+    units = [unit for unit in steps if isinstance(unit, Linked)]
+    for unit in units:
+        tables[unit.table].refuse_respelled(unit.link, frame)
+    needs = [(u.table, u.time, u.after_horizon, u.reach()) for u in units if isinstance(u, Timed) and u.time]
     for name, time, late, reach in dict.fromkeys(needs):
         refuse_short_history(tables[name], frame.array(time), late, reach)

@@ -6,6 +6,7 @@ import threading
 import zlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,7 +16,7 @@ from featurekiln.steps.aggregation.timeline import Clock, Search, Timeline, cell
 from featurekiln.steps.contract import Context, make_step
 from featurekiln.steps.fitted import Fitted
 from featurekiln.tables.column_types import ColumnType
-from featurekiln.tables.frame import Column, Frame
+from featurekiln.tables.frame import Column, Frame, is_missing
 from featurekiln.tables.keys import as_keys
 from featurekiln.tables.schema import Schema
 
@@ -65,6 +66,7 @@ class Related:
     stamp: list[int] | None = None  # tells whether the file has changed since `cells` were read
     patience: int = 0  # microseconds for which the table may be silent before it is stale
     start: int = 0  # its first time in training
+    familiar: dict[str, list[str]] = field(default_factory=dict)  # each link column's commonest keys then
 
     def __getstate__(self) -> dict[str, Any]:
         """Copies leave out the sorted forms, which are large and can be made again."""
@@ -88,6 +90,7 @@ class Related:
         with within(self.name):
             for join in self.joins:
                 other = self.lookups[join.table]
+                other.refuse_respelled(join.link, frame)
                 rows = other.matching_rows(frame, join.link, self.time)
                 found = {name: cells_at(other.frame[theirs], rows) for name, theirs in join.names.items()}
                 frame = frame.with_columns(found)
@@ -132,6 +135,17 @@ class Related:
         if self.time is None:
             self.refuse_repeats(link)
         return self.search(ours, link, time).latest()
+
+    def refuse_respelled(self, link: Pairs, ours: Frame) -> None:
+        """Rows may well be all new to a table, but not to one that also lacks the keys of training."""
+
+        def is_changed(name: str) -> bool:
+            return name in self.familiar and set(self.familiar[name]).isdisjoint(
+                as_keys(self.frame[name]).levels
+            )
+
+        if ours.n_rows and any(self._once(("changed", n), partial(is_changed, n)) for n in link.values()):
+            refuse_strangers(self, link, ours)
 
     def refuse_repeats(self, link: Pairs) -> None:
         repeats = self.timeline(link).repeats
@@ -209,6 +223,22 @@ def group_folds(groups: Column) -> np.ndarray:
     """By name, so that a group is in the same fold in every table."""
     keys = as_keys(groups)
     return np.array([zlib.crc32(level.encode()) % GROUP_FOLDS for level in keys.levels] + [0])[keys.codes]
+
+
+def refuse_strangers(table: Related, link: Pairs, ours: Frame) -> None:
+    """A link on which no key matches is a mistake, and would give only empty features."""
+    timeline = table.timeline(link)
+    if not (timeline.codes([ours[name] for name in link], ours.n_rows) >= 0).any():
+        sides = [_first_key(ours, list(link)), _first_key(table.frame, list(link.values()))]
+        raise KilnError(
+            f'no key matches: the rows have {sides[0]}, and "{table.name}" has {sides[1]}. '
+            "Check `by`, and that both tables spell their keys alike."
+        )
+
+
+def _first_key(frame: Frame, names: list[str]) -> str:
+    whole = np.flatnonzero(~np.any([is_missing(frame[name]) for name in names], axis=0))
+    return f"keys such as {spelled(frame, names, whole[0])}" if len(whole) else f"no {' and '.join(names)}"
 
 
 def spelled(frame: Frame, names: Iterable[str], row: int) -> str:

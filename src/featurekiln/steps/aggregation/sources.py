@@ -11,19 +11,22 @@ import pandas as pd
 
 from featurekiln.errors import KilnError, suggestion, within
 from featurekiln.steps.aggregation.history import file_stamp, patience
-from featurekiln.steps.aggregation.related import Join, Outcomes, Pairs, Related, spelled
+from featurekiln.steps.aggregation.related import Join, Outcomes, Pairs, Related, refuse_strangers
 from featurekiln.steps.contract import Context, make_step
 from featurekiln.steps.fitted import Fitted, settle
 from featurekiln.steps.selector import Selector
 from featurekiln.tables.card import Card, RelatedCard, link_columns
 from featurekiln.tables.durations import duration
-from featurekiln.tables.frame import Frame, is_missing
+from featurekiln.tables.frame import Frame
+from featurekiln.tables.keys import as_keys
 from featurekiln.tables.names import free_name, match_names
 from featurekiln.tables.read import read_cells
 from featurekiln.tables.schema import Schema, infer_schema
 
 # With this share of its keys repeated or less, a table is a look-up with duplicates, not a child table.
 _ACCIDENTAL_REPEATS = 0.1
+
+_FAMILIAR_KEYS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,22 +71,6 @@ def has_children(table: Related, link: Pairs) -> bool:
     return len(timeline.repeats) > max(_ACCIDENTAL_REPEATS * n_keys, min(1, n_keys - 2))
 
 
-def refuse_strangers(table: Related, link: Pairs, ours: Frame) -> None:
-    """A link on which no key matches is a mistake, and would give only empty features."""
-    timeline = table.timeline(link)
-    if not (timeline.codes([ours[name] for name in link], ours.n_rows) >= 0).any():
-        sides = [_first_key(ours, list(link)), _first_key(table.frame, list(link.values()))]
-        raise KilnError(
-            f'no key matches: the rows have {sides[0]}, and "{table.name}" has {sides[1]}. '
-            "Check `by`, and that both tables spell their keys alike."
-        )
-
-
-def _first_key(frame: Frame, names: list[str]) -> str:
-    whole = np.flatnonzero(~np.any([is_missing(frame[name]) for name in names], axis=0))
-    return f"keys such as {spelled(frame, names, whole[0])}" if len(whole) else f"no {' and '.join(names)}"
-
-
 def _read(
     name: str, part: RelatedCard, cells: pd.DataFrame, card: Card, ours: Ours, nested: bool = False
 ) -> Related:
@@ -121,7 +108,10 @@ def _read(
         refuse_strangers(table, link, ours.frame)
         if table.time is None and not has_children(table, link):
             table.refuse_repeats(link)
-    return table
+    known = {
+        name: as_keys(table.frame[name]).commonest(_FAMILIAR_KEYS) for link in links for name in link.values()
+    }
+    return replace(table, familiar=known)
 
 
 def _check_facts(part: RelatedCard, cells: pd.DataFrame, links: list[Pairs], ours: Ours) -> None:

@@ -81,7 +81,7 @@ class Summary(Linked):
         if "share" not in self.stats or self.levels is not None:
             return self.only(self.names, of_rows=True)
         return self.only([], of_rows=True) + [
-            replace(unit, levels=commonest(table.frame[name][rows], MAX_LEVELS))
+            replace(unit, levels=as_keys(table.frame[name][rows]).commonest(MAX_LEVELS))
             for name in self.names
             for unit in self.only([name], of_rows=False)
         ]
@@ -153,12 +153,6 @@ class Summary(Linked):
             given = [microseconds(detail) if varies == "half_lives" else detail] if varies else []
             results.append([search.unsorted(values) for values in STATISTICS[stat].compute(seen, *given)])
         return results
-
-
-def commonest(column: Column, most: int) -> list[str]:
-    keys = as_keys(column)
-    counts = keys.counts()
-    return keys.levels[np.lexsort((keys.levels, -counts))[: min(most, np.count_nonzero(counts))]].tolist()
 
 
 @step("children")
