@@ -10,11 +10,14 @@ from typing import Any
 from kedro.framework.project import pipelines
 from kedro.framework.session import KedroSession
 from kedro.io import DatasetError
+from kedro.pipeline import Pipeline
 from kedro.runner import ParallelRunner
 
 from featurekiln.errors import KilnError, suggestion
 from featurekiln.home import project_root
 from featurekiln.running.imports import importing
+
+_NODE_FILTERS = ("tags", "from_nodes", "to_nodes", "node_names", "from_inputs", "to_outputs")
 
 
 class Session(KedroSession):
@@ -27,9 +30,7 @@ class Session(KedroSession):
         with importing():
             from featurekiln.hooks import RunHooks
 
-        for name in options.get("pipeline_names") or ():
-            if name not in pipelines:
-                raise KilnError(f'there is no pipeline "{name}". {suggestion(name, pipelines)}')
+        _check_nodes(options)
         if isinstance(options.get("runner"), ParallelRunner):
             raise KilnError("each stage already uses every core, in one process. Leave out --runner.")
         try:
@@ -40,6 +41,21 @@ class Session(KedroSession):
                 return super().run(*args, **options)
         except (DatasetError, OSError) as error:
             raise _for_users(error) from None
+
+
+def _check_nodes(options: dict[str, Any]) -> None:
+    names = options.get("pipeline_names") or ["__default__"]
+    for name in names:
+        if name not in pipelines:
+            raise KilnError(f'there is no pipeline "{name}". {suggestion(name, pipelines)}')
+    filters = {key: options.get(key) for key in _NODE_FILTERS}
+    try:
+        Pipeline(pipelines[name] for name in names).filter(
+            **filters, node_namespaces=options.get("namespaces")
+        )
+    except ValueError as error:
+        cause = str(error).partition(". ")[0].rstrip(".")
+        raise KilnError(f"{cause}. Choose whole stages, as in --pipelines modeling,reporting.") from None
 
 
 def _for_users(error: BaseException) -> BaseException:

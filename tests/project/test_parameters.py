@@ -65,6 +65,8 @@ def test_bad_input_gives_one_message(params, message):
 def test_bad_arguments_give_one_message():
     assert 'Did you mean "predict"?' in refused("", only("predcit"))
     assert 'Did you mean "tutorial"?' in refused("", "--env=tutorail")
+    for picked in ("--nodes=nope", "--to-outputs=nope", "--namespaces=nope", "--tags=nope"):
+        assert "Choose whole stages" in refused("", picked)
     assert "Leave out --runner" in refused("", "--runner=ParallelRunner")
     assert "drop=a+b" in run("drop=a,b", status=2)
     assert "twice" in run("drop=a,drop=b", status=2)

@@ -36,6 +36,13 @@ def test_csv_takes_the_place_of_parquet_and_keeps_text_as_text(trained):
     assert pd.read_csv(PREDICTIONS.with_suffix(".csv"))["note"].tolist() == ["'=1+1", "b", "c"]
 
 
+def test_predict_takes_another_threshold(trained):
+    assert '"yes" from a probability of 0.9.' in run("data=shop.csv,threshold=0.9", PREDICT)
+    made = pd.read_parquet(PREDICTIONS)
+    assert made["probability_yes"].between(0.5, 0.9).any()
+    assert (made["prediction"] == "yes").equals(made["probability_yes"] >= 0.9)
+
+
 def test_no_rows_give_no_predictions(trained):
     coded_shop(5)[:0].to_parquet("new.parquet")
     run("data=new.parquet", PREDICT)

@@ -96,5 +96,7 @@ def _described(model: Model) -> str:
     about = model.about
     data = "the flights example" if about.get("example") else shown(Path(about["data"] or "a DataFrame"))
     lines = [f'Using the model for "{about["target"]}", trained on {data} at {about["trained"]}.']
+    if model.target.task == "binary":
+        lines.append(f'  It predicts "{model.target.classes[1]}" from a probability of {model.threshold:g}.')
     lines += [f'  The history in "{name}" ends at {end}.' for name, end in model.history_ends().items()]
     return "\n".join(lines)
