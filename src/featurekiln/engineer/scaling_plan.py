@@ -11,7 +11,7 @@ from featurekiln.recipe.draft import Draft
 from featurekiln.search.contest import STANDARD_ERRORS, Contest
 from featurekiln.search.linear_referee import CLIPPED_SHARE
 from featurekiln.steps import Clip, Power, Scale
-from featurekiln.steps.creation.standardised import known
+from featurekiln.steps.scaling.moments import present
 
 _FEW_VALUES = 20
 _SKEWED = 1.0
@@ -20,7 +20,7 @@ _FAR_OUT = 3.0  # interquartile ranges beyond the quartiles
 
 def scale_for_linear(draft: Draft, names: list[str], settings: Settings) -> Draft:
     """Whatever is left alone here gets the standard scaling that every linear model requires."""
-    values = {name: known(draft.rows.frame.array(name)) for name in names}
+    values = {name: present(draft.rows.frame.array(name)) for name in names}
     distinct = {name: len(pd.unique(values[name])) for name in names}
     amounts = [name for name in names if distinct[name] > _FEW_VALUES]
     # A score or a spline was chosen for its straight effect, which a power would bend.

@@ -12,6 +12,8 @@ METRICS: dict[Task, tuple[str, ...]] = {
     "regression": ("rmse", "mae", "rmsle", "r2"),
 }
 HIGHER_IS_BETTER = frozenset({"auc", "average_precision", "accuracy", "r2"})
+# A linear model follows a wild cell anywhere, and a standard error takes the fourth power of that.
+_WIDEST_ERROR = 1e70
 
 
 def class_shares(predictions: np.ndarray) -> np.ndarray:
@@ -25,7 +27,7 @@ def in_own_units(target: Target, values: np.ndarray) -> np.ndarray:
 def row_losses(target: Target, predictions: np.ndarray, least: float = 1e-15) -> np.ndarray:
     """Each row's squared error or log loss: what every automatic choice minimises."""
     if target.task == "regression":
-        return (predictions - target.values) ** 2
+        return (predictions - target.values).clip(-_WIDEST_ERROR, _WIDEST_ERROR) ** 2
     return -np.log(class_shares(predictions)[np.arange(len(target)), target.values.astype(int)].clip(least))
 
 

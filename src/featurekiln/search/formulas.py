@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -29,7 +30,7 @@ def row_wise(material: Material, scope: Scope, fresh: list[str] | None) -> Itera
         winners = [name for name in material.numbers if name in fresh][: scope.numbers // 2]
         pairs = list(product(winners, numbers))
     names = sorted({name for pair in pairs for name in pair})
-    spreads = dict(zip(names, learn_standard(material.frame, names)["scale"], strict=True))
+    spreads = dict(zip(names, learn_standard(material.frame, names)["scale"].tolist(), strict=True))
     for left, right in pairs:
         yield from _arithmetic(left, right, spreads[left] / spreads[right])
 
@@ -39,7 +40,7 @@ def _arithmetic(left: str, right: str, spread_ratio: float) -> Iterator[Step]:
     forms = {"times": f"{a} * {b}", "over": f"{a} / {b}"}
     if 0.05 < spread_ratio < 20:
         forms |= {"plus": f"{a} + {b}", "minus": f"{a} - {b}"}
-    if not 0.6 < spread_ratio < 1.6:
+    if 0 < spread_ratio <= 0.6 or 1.6 <= spread_ratio < math.inf:
         # The sum and difference of the standardised columns, up to a constant.
         forms |= {
             "plus_scaled": f"{a} + {spread_ratio:.2g} * {b}",

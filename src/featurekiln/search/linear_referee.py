@@ -8,6 +8,7 @@ import numpy as np
 
 from featurekiln.models.linear import solve
 from featurekiln.search.referee import Finding, Referee, for_trees
+from featurekiln.steps.scaling.moments import mean_and_spread, present
 from featurekiln.tables.frame import Column, Frame, Keys
 from featurekiln.threads import in_parallel, one_thread
 
@@ -66,9 +67,9 @@ def _design(frame: Frame) -> np.ndarray:
 def _terms(column: Column) -> np.ndarray:
     if isinstance(column, Keys):
         return (column.codes[:, None] == np.argsort(-column.counts(), kind="stable")[:_LEVELS]).astype(float)
-    known = column[~np.isnan(column)]
+    known = present(column)
     if len(known) == 0:
         return np.zeros((len(column), 1))
     low, median, high = np.quantile(known, [CLIPPED_SHARE, 0.5, 1 - CLIPPED_SHARE])
     values = np.where(np.isnan(column), median, column.clip(low, high))
-    return (values / (values.std() if high > low else np.inf))[:, None]
+    return (values / (mean_and_spread(values)[1] or np.inf))[:, None]

@@ -63,9 +63,9 @@ def binned(values: np.ndarray) -> np.ndarray:
     sample = np.sort(sample[np.isfinite(sample)])
     if len(sample) == 0:
         return np.zeros(len(values), dtype=np.intp)
-    middle = sample[len(sample) // 2]
-    spread = (sample[len(sample) * 3 // 4] - sample[len(sample) // 4]) / 2 or sample[-1] - sample[0] or 1.0
+    low, middle, high = (sample[len(sample) * quarter // 4] for quarter in (1, 2, 3))
     with np.errstate(all="ignore"):
+        spread = (high - low) / 2 or sample[-1] - sample[0] or 1.0
         centred = values - middle
         centred /= np.abs(centred) + spread
         centred *= BINS / 2 * 0.9999

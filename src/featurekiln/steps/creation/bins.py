@@ -10,7 +10,7 @@ from pydantic import Field
 from featurekiln.errors import KilnError
 from featurekiln.steps.contract import Context, Feature, State, option, step
 from featurekiln.steps.creation.options import Positive
-from featurekiln.steps.creation.standardised import known
+from featurekiln.steps.scaling.moments import present
 from featurekiln.steps.transformer import Transformer
 from featurekiln.tables.frame import MISSING, Column, Frame, Keys
 from featurekiln.tables.keys import key_text
@@ -81,7 +81,7 @@ class Bins(Transformer):
             return {"cuts": np.array(self.edges[1:-1])}
         if self._method not in ("quantile", "equal_width"):
             return {}
-        values, count = known(frame.array(self.column)), self.bins or DEFAULT_BINS
+        values, count = present(frame.array(self.column)), self.bins or DEFAULT_BINS
         if len(values) == 0 or values.min() == values.max():
             return {"cuts": np.empty(0)}
         if self._method == "quantile":

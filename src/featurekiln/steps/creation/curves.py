@@ -13,12 +13,13 @@ from scipy.interpolate import BSpline
 
 from featurekiln.errors import KilnError
 from featurekiln.steps.contract import Context, Feature, State, option, step
-from featurekiln.steps.creation.standardised import known
 from featurekiln.steps.fitted import MAX_STEP_WIDTH
+from featurekiln.steps.scaling.moments import present
 from featurekiln.steps.transformer import Transformer
 from featurekiln.tables.frame import Column, Frame
 from featurekiln.tables.names import quoted
 
+_FARTHEST_KNOT = 1e300  # the outer knots lie farther still, and must be finite
 _POWER_NAMES = {1: "", 2: "_squared", 3: "_cubed"}
 
 
@@ -94,7 +95,7 @@ class Splines(Transformer):
     spacing: Literal["quantile", "uniform"] = option("quantile", "Where the knots go in the training range.")
 
     def learn(self, frame: Frame, context: Context) -> State:
-        inner = self._inner_knots(known(frame.array(self.column)))
+        inner = self._inner_knots(present(frame.array(self.column)).clip(-_FARTHEST_KNOT, _FARTHEST_KNOT))
         steps = np.arange(1, self.degree + 1)
         before, after = inner[0] - steps * (inner[1] - inner[0]), inner[-1] + steps * (inner[-1] - inner[-2])
         return {"knots": np.concatenate([before[::-1], inner, after])}

@@ -12,8 +12,8 @@ from featurekiln.steps.contract import Context, Feature, State, option, step
 from featurekiln.steps.creation.options import Positive, described
 from featurekiln.steps.creation.penalised import Problem, Terms
 from featurekiln.steps.creation.ranked import learn_quantiles, ranked_matrix
-from featurekiln.steps.creation.standardised import known
 from featurekiln.steps.fitted import Fitted
+from featurekiln.steps.scaling.moments import mean_and_spread, present
 from featurekiln.steps.supervised import TargetStep
 from featurekiln.tables.frame import KEY_KINDS, Frame, Rows
 from featurekiln.tables.keys import UNSEEN, learn_index, locate
@@ -96,7 +96,7 @@ class LinearScore(TargetStep):
         return {
             "numbers": numbers,
             "quantiles": quantiles,
-            "ranges": np.array([_range(known(frame.array(name))) for name in numbers]).reshape(-1, 4),
+            "ranges": np.array([_range(present(frame.array(name))) for name in numbers]).reshape(-1, 4),
             "knots": [_inner_knots(column, shares) for column in scores.T],
             "products": np.array([[numbers.index(name) for name in pair] for pair in products], int).reshape(
                 -1, 2
@@ -153,7 +153,7 @@ def _range(values: np.ndarray) -> tuple[float, float, float, float]:
     if len(values) == 0:
         return 0.0, 0.0, 0.0, 1.0
     low, median, high = np.quantile(values, [0.001, 0.5, 0.999])
-    return low, high, median, values.clip(low, high).std() if high > low else 1.0
+    return low, high, median, mean_and_spread(values.clip(low, high))[1] or 1.0
 
 
 def _inner_knots(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -6,7 +6,8 @@ import numpy as np
 
 from featurekiln.steps.contract import Context, Feature, State, option, step
 from featurekiln.steps.creation.options import Count
-from featurekiln.steps.creation.standardised import known, learn_standard
+from featurekiln.steps.creation.standardised import learn_standard
+from featurekiln.steps.scaling.moments import present
 from featurekiln.steps.transformer import Transformer
 from featurekiln.tables.frame import Column, Frame
 from featurekiln.tables.names import quoted
@@ -49,7 +50,7 @@ class PercentileRank(Transformer):
     )
 
     def learn(self, frame: Frame, context: Context) -> State:
-        ordered = np.sort(known(frame.array(self.column)))
+        ordered = np.sort(present(frame.array(self.column)))
         if len(ordered) == 0:
             return {"values": ordered, "shares": np.array([np.nan])}
         values = ordered[np.append(True, ordered[1:] != ordered[:-1])]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtri
 
-from featurekiln.steps.creation.standardised import known
+from featurekiln.steps.scaling.moments import present
 from featurekiln.tables.frame import Frame
 
 # Few anchors keep the map smooth: the gaps between close values still count.
@@ -14,7 +14,7 @@ _SHARES = np.array([0.001, 0.02, 0.16, 0.5, 0.84, 0.98, 0.999])
 
 def learn_quantiles(frame: Frame, names: Sequence[str]) -> list[np.ndarray]:
     """For each column, a row of anchor values and a row of their normal scores."""
-    return [_anchors(known(frame.array(name))) for name in names]
+    return [_anchors(present(frame.array(name))) for name in names]
 
 
 def ranked_matrix(quantiles: list[np.ndarray], frame: Frame, names: Sequence[str]) -> np.ndarray:

@@ -16,6 +16,8 @@ def mean_and_spread(values: np.ndarray) -> tuple[float, float]:
     if low == high:
         return low, 0.0
     size = max(-low, high)
+    if 1e-100 < size < 1e100:
+        return float(values.mean()), float(values.std())
     # Squares of the values themselves could overflow.
     small = values / size
     return float(small.mean()) * size, float(small.std()) * size
