@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from featurekiln.models.learner import ModelName
@@ -42,17 +42,9 @@ class Contest:
     @property
     def finding(self) -> Finding:
         """What the referee makes of the present output."""
-        columns, memo = self.draft.output.frame.columns, self.draft.memo
-        seen = memo.get("examined", {})
-        if "finding" not in memo or {n: id(c) for n, c in columns.items()} != {
-            n: id(c) for n, c in seen.items()
-        }:
-            memo["finding"], memo["examined"] = self.referee.examine(self._judged(columns)), columns
-            if len(columns) > MAX_JUDGED_COLUMNS and "idle" not in memo:
-                # In a wide table, trials are judged beside the most important columns alone.
-                importance = memo["finding"].importance
-                memo["idle"] = set(sorted(importance, key=lambda n: -importance[n])[MAX_JUDGED_COLUMNS:])
-                memo["finding"] = self.referee.examine(self._judged(columns))
+        frame, memo = self._judged(self.draft.recipe.output), self.draft.memo
+        if "finding" not in memo or _arrays(frame) != _arrays(memo["examined"]):
+            memo.update(finding=self.referee.examine(frame), examined=frame)
         return memo["finding"]
 
     @property
@@ -63,7 +55,8 @@ class Contest:
 
     def examine(self, other: Draft) -> Finding:
         """What the referee makes of another draft of the same rows."""
-        return self.referee.examine(other.rows.frame.select(self._judged(other.recipe.output)))
+        idle = self._idle()
+        return self.referee.examine(other.rows.frame.select(n for n in other.recipe.output if n not in idle))
 
     def make(self, steps: Iterable[Step]) -> list[str]:
         """Fit these steps, and name their features. Nothing enters or leaves the output yet."""
@@ -102,7 +95,7 @@ class Contest:
         self._note(trial.added, f"one of the {trial.label}, which {gain}")
         self._note(trial.removed, f"replaced by {trial.label}, which {gain}")
         self.draft = replace(self.draft, recipe=replace(self.draft.recipe, output=self._output(trial)))
-        self.draft.memo.update(finding=finding, examined=self.draft.output.frame.columns)
+        self.draft.memo.update(finding=finding, examined=self._judged(self.draft.recipe.output))
         return list(trial.added)
 
     def finish(self) -> Draft:
@@ -129,9 +122,26 @@ class Contest:
         names = dict.fromkeys([*self.draft.recipe.output, *trial.added])
         return tuple(name for name in names if name not in trial.removed)
 
-    def _judged(self, names: Iterable[str] | Mapping[str, object]) -> Frame:
-        idle = self.draft.memo.get("idle", ())
+    def _judged(self, names: Iterable[str]) -> Frame:
+        idle = self._idle()
         return self.draft.rows.frame.select(name for name in dict.fromkeys(names) if name not in idle)
+
+    def _idle(self) -> set[str]:
+        """In a wide table, all but the most important columns. Trials are judged without them.
+
+        They are kept in `evidence`, so that a stage that is run alone leaves out the same ones.
+        """
+        draft = self.draft
+        given = sum(draft.recipe.entries[name].origin != "automatic" for name in draft.recipe.output)
+        if given > MAX_JUDGED_COLUMNS and "idle" not in draft.evidence:
+            importance = self.referee.examine(draft.output.frame).importance
+            idle = sorted(importance, key=lambda name: -importance[name])[MAX_JUDGED_COLUMNS:]
+            self.draft = replace(draft, evidence={**draft.evidence, "idle": idle})
+        return set(self.draft.evidence.get("idle", ()))
+
+
+def _arrays(frame: Frame) -> dict[str, int]:
+    return {name: id(frame[name]) for name in frame}
 
 
 def _identity(step: Step) -> str:
