@@ -9,7 +9,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import yaml
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -17,7 +16,7 @@ from featurekiln.engineer.confirmation import choose
 from featurekiln.engineer.dataset import prepare
 from featurekiln.engineer.dictionary import COLUMNS
 from featurekiln.engineer.features import Features
-from featurekiln.engineer.settings import Settings, make_settings
+from featurekiln.engineer.settings import Settings, make_settings, read_settings
 from featurekiln.errors import KilnError
 from featurekiln.steps.transformer import aligned
 from featurekiln.tables.card import Card, make_card
@@ -149,6 +148,6 @@ class FeatureEngineer(TransformerMixin, BaseEstimator):
         given = {name: value for name, value in self.get_params(deep=False).items() if value is not None}
         stages = given.pop("settings", {})
         if isinstance(stages, str | Path):
-            stages = yaml.safe_load(Path(stages).read_bytes())
+            stages = read_settings(Path(stages))
         method = {name: given.pop(name) for name in Settings.model_fields if name in given}
         return make_card(given), make_settings({**stages, **method})

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 import featurekiln.steps  # noqa: F401  (registers the steps)
-from featurekiln.errors import explained, within
+from featurekiln.errors import KilnError, explained, within
 from featurekiln.models.learner import ModelName
 from featurekiln.steps.contract import Step, make_step
 
@@ -63,6 +65,16 @@ class Settings(BaseModel):
     def hand_written(self, stage: str) -> list[Step]:
         with within(stage):
             return [make_step(declaration) for declaration in getattr(self, stage).steps]
+
+
+def read_settings(path: Path) -> Mapping[str, Any]:
+    try:
+        content = yaml.safe_load(path.read_bytes())
+    except (OSError, yaml.YAMLError) as error:
+        raise KilnError(f'cannot read the settings in "{path}". {error}') from None
+    if not isinstance(content, Mapping) or not content.keys() <= Settings.model_fields.keys():
+        raise KilnError(f'"{path}" holds more than settings. Give a file like the steps.yml of a run.')
+    return content
 
 
 def make_settings(given: Mapping[str, Any]) -> Settings:

@@ -6,10 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from featurekiln.engineer.settings import Settings, make_settings
+from featurekiln.engineer.settings import Settings, make_settings, read_settings
 from featurekiln.errors import KilnError, explained, suggestion
 from featurekiln.evaluation.findings import Rerun
 from featurekiln.home import EXAMPLE
@@ -61,7 +60,7 @@ def read_parameters(
     overrides = _anchored(_with_lists(typed), Path.cwd())
     given = merged(_anchored({"output": "data", **conf}, root), overrides)
     if path := given.pop("settings", None):
-        given = merged(merged(given, _settings_file(Path(path))), overrides)
+        given = merged(merged(given, read_settings(Path(path))), overrides)
         del given["settings"]
     known = ["data", "output", "settings", "max_rows", "experiments"]
     known += [*Card.model_fields, *Settings.model_fields, *Scoring.model_fields]
@@ -111,16 +110,6 @@ def _anchored(given: Mapping[str, Any], folder: Path) -> dict[str, Any]:
             "related": {name: _anchored(part, folder) for name, part in related.items()},
         }
     return {**given, **paths}
-
-
-def _settings_file(path: Path) -> Mapping[str, Any]:
-    try:
-        content = yaml.safe_load(path.read_bytes())
-    except (OSError, yaml.YAMLError) as error:
-        raise KilnError(f'cannot read the settings in "{path}". {error}') from None
-    if not isinstance(content, Mapping) or not content.keys() <= Settings.model_fields.keys():
-        raise KilnError(f'"{path}" holds more than settings. Give a file like the steps.yml of a run.')
-    return content
 
 
 def _part(given: Mapping[str, Any], model: type[BaseModel]) -> dict[str, Any]:
