@@ -31,7 +31,13 @@ def run_stage(
     draft = draft.add(stage, "user", settings.hand_written(stage))
     if automatic and chooses(dataset, settings) and settings.is_automatic(stage):
         draft = AUTOMATIC[stage](draft, dataset, settings)
-    return REQUIRED[stage](draft, settings) if stage in REQUIRED else draft
+    return _capped(REQUIRED[stage](draft, settings), settings) if stage in REQUIRED else draft
+
+
+def _capped(draft: Draft, settings: Settings) -> Draft:
+    """For a linear model, one automatic feature can become several: its levels, or a flag for its gaps."""
+    added = [name for name in draft.recipe.output if draft.recipe.entries[name].origin == "automatic"]
+    return draft.without(dict.fromkeys(added[settings.max_features :], "max_features left no room for it"))
 
 
 def run_stages(
