@@ -53,7 +53,7 @@ def _arithmetic(left: str, right: str, spread_ratio: float) -> Iterator[Step]:
 def _over_like_columns(material: Material) -> Iterator[Step]:
     """Columns are alike when their names share a first or a last word."""
     families = defaultdict(list)
-    for name in sorted(material.plain_numbers):
+    for name in sorted(set(material.numbers) - set(material.made)):
         words = re.findall(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+", name)
         for end in {(0, words[0]), (1, words[-1])} if words else ():
             families[end].append(name)

@@ -33,13 +33,15 @@ class Crosses:
             column = material.frame[name]
             self._keep((name,), column.codes if isinstance(column, Keys) else column)
         singles = sorted(self.codes, key=lambda key: -material.importance.get(key[0], 0))
-        self.groupings = [name for (name,) in singles if self._groups_rows(name)][: scope.keys]
+        # Two columns can matter only together, so pairs reach further down than importance would go.
+        self.paired = [name for (name,) in singles if self._groups_rows(name)][: scope.keys * 5 // 2]
+        self.groupings = self.paired[: scope.keys]
         self.scores: dict[Key, float] = {}
 
     def cross(self) -> None:
         """Add every pair of groupings, and then a third column to the best pairs."""
         screen, scope = self.screen, self.scope
-        for left, right in combinations(self.groupings, 2):
+        for left, right in combinations(self.paired, 2):
             self._cross((left,), right)
         self.scores = {key: screen.of_keys(codes[screen.rows]) for key, codes in self.codes.items()}
         pairs = sorted((key for key in self.codes if len(key) == 2), key=lambda key: -self.scores[key])
@@ -86,12 +88,16 @@ class Crosses:
         crossed, other = tuple(sorted((*key, name))), self.codes[name,]
         if crossed not in self.codes:
             finest = max(self.codes[key].max(), other.max())
-            self._keep(crossed, self.codes[key] * (other.max() + 1) + other, more_than=int(finest * 1.02))
+            self._keep(
+                crossed,
+                self.codes[key].astype(np.int64) * (other.max() + 1) + other,
+                more_than=int(finest * 1.02),
+            )
 
     def _keep(self, key: Key, values: np.ndarray, more_than: int = 0) -> None:
         codes = pd.factorize(values, use_na_sentinel=False)[0]
         if more_than < codes.max() < _MAX_DISTINCT_SHARE * len(codes):
-            self.codes[key] = codes
+            self.codes[key] = codes.astype(np.int32)
 
 
 def _about_group(values: np.ndarray, codes: np.ndarray, rows: np.ndarray) -> dict[Stat, np.ndarray]:
