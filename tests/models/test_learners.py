@@ -84,3 +84,14 @@ def test_a_forest_predicts_the_class_shares_of_its_leaves(labels):
     found = fit_learner("random_forest", rows, n_jobs=1).predict(rows.frame.take(np.arange(2)))
     expected = pd.crosstab(side, y, normalize="index").to_numpy()
     assert_allclose(found, expected if len(labels) > 2 else expected[:, 1], atol=0.005)
+
+
+def test_boosting_does_not_diverge_on_a_rare_positive_class():
+    rng = np.random.default_rng(2)
+    table = pd.DataFrame(rng.normal(size=(48_000, 4)), columns=list("abcd"))
+    y = table.a * table.b + rng.normal(0, 0.2, len(table)) > 3.8
+    train, test = labelled(table[:16_000], y[:16_000]), labelled(table[16_000:], y[16_000:])
+    losses = row_losses(test.target, fit_learner("lightgbm", train, n_jobs=1).predict(test.frame, 1))
+    assert (
+        losses.mean() < 0.35 * row_losses(test.target, constant_predictions(train.target, len(test))).mean()
+    )

@@ -14,6 +14,7 @@ from featurekiln.threads import thread_count
 # Below this many cells, more threads cost more than they save.
 CELLS_PER_THREAD = 250_000
 _LARGEST = float(np.finfo(np.float32).max)
+_RARE_SHARE = 0.03
 
 
 def tree_matrix(frame: Frame, dtype: type = np.float64) -> tuple[np.ndarray, list[int]]:
@@ -40,6 +41,12 @@ def parameters(target: Target, seed: int, n_jobs: int, cells: int, **changes: An
         "verbose": -1,
         **changes,
     }
+
+
+def step_bound(target: Target) -> float:
+    """Without a bound (0), a rare class's leaves overshoot and the loss diverges."""
+    is_rare = target.task == "binary" and not _RARE_SHARE < target.values.mean() < 1 - _RARE_SHARE
+    return 3.0 if is_rare or target.task == "multiclass" else 0
 
 
 def train(

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import lightgbm as lgb
 import numpy as np
 
-from featurekiln.models.boosting import CELLS_PER_THREAD, parameters, train, tree_matrix
+from featurekiln.models.boosting import CELLS_PER_THREAD, parameters, step_bound, train, tree_matrix
 from featurekiln.models.forest import class_shares, fit_forest
 from featurekiln.models.linear import fit_linear, linked
 from featurekiln.tables.frame import Frame
@@ -88,9 +88,7 @@ def _boosted(
     settings = parameters(
         rows.target, seed, n_jobs, matrix.size, min_data_in_leaf=min(20, 1 + len(rows) // 20)
     )
-    if rows.target.task == "multiclass":
-        # Without a bound, a rare class's leaves overshoot and the loss diverges.
-        settings["max_delta_step"] = 3.0
+    settings["max_delta_step"] = step_bound(rows.target)
     stop = None
     if stop_on is not None:
         stop = (tree_matrix(stop_on.frame.select(rows.frame))[0], stop_on.target.values)

@@ -9,7 +9,7 @@ from typing import Any
 import lightgbm as lgb
 import numpy as np
 
-from featurekiln.models.boosting import parameters, tree_matrix
+from featurekiln.models.boosting import parameters, step_bound, tree_matrix
 from featurekiln.models.linear import linked
 from featurekiln.models.metrics import row_losses, sureness
 from featurekiln.recipe.draft import Draft
@@ -69,11 +69,10 @@ class Referee:
         return sorted((name for name in candidates if gains.get(name)), key=lambda name: (-gains[name], name))
 
     def _settings(self, n_jobs: int, cells: int) -> dict[str, Any]:
-        step_bound = 3.0 if self.target.task == "multiclass" else 0
         quick = {
             "learning_rate": 0.18,
             "max_bin": 127,
-            "max_delta_step": step_bound,
+            "max_delta_step": step_bound(self.target),
             "feature_pre_filter": False,
         }
         return parameters(self.target, self.context.seed, n_jobs, cells, **quick)
