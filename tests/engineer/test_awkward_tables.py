@@ -12,6 +12,7 @@ from featurekiln.engineer.dataset import prepare
 from featurekiln.engineer.settings import make_settings
 from featurekiln.engineer.stages import run_stage, run_stages
 from featurekiln.tables.card import Card
+from tests.sample import shop
 
 N = 180
 RNG = np.random.default_rng(0)
@@ -80,3 +81,10 @@ def test_a_settings_file_that_is_absent_or_empty_is_named(tmp_path):
     (tmp_path / "steps.yml").touch()
     with pytest.raises(KilnError, match=r"steps\.yml"):
         engineer(settings=tmp_path / "steps.yml").fit(TABLE, Y)
+
+
+def test_a_text_that_a_later_hand_written_step_picks_is_not_replaced_first():
+    table = shop(N)[["review", "balance"]]
+    settings = {"encoding": {"steps": [{"step": "hashing", "columns": {"type": "text"}}]}}
+    fitted = engineer(text=["review"], settings=settings).fit(table, table.review.str.contains("good"))
+    assert {"hashing", "text_score"} <= set(fitted.explain().query("kept").family)

@@ -61,5 +61,7 @@ def test_long_names_that_collide_survive_a_refit():
         {"step": "formula", "name": "x" * 130 + end, "expression": f"a {sign} b"}
         for end, sign in ("1+", "2-")
     ]
-    features = FeatureEngineer(settings={"creation": {"steps": steps}}).fit_transform(table, np.arange(50) % 2)
+    features = FeatureEngineer(settings={"creation": {"steps": steps}}).fit_transform(
+        table, np.arange(50) % 2
+    )
     assert list(features) == ["a", "b", "x" * 120, "x" * 118 + "_2"]

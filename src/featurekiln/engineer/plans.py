@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 
 from featurekiln.engineer.creation_plan import create_features
@@ -11,7 +10,6 @@ from featurekiln.engineer.dataset import Dataset
 from featurekiln.engineer.related_plan import plan_related
 from featurekiln.engineer.scaling_plan import scale_for_linear
 from featurekiln.engineer.settings import Settings
-from featurekiln.errors import KilnError
 from featurekiln.recipe.draft import Draft
 from featurekiln.search.candidates import EFFORTS, Scope, count_measure
 from featurekiln.search.contest import Contest, Trial
@@ -79,14 +77,15 @@ def select(draft: Draft, dataset: Dataset, settings: Settings) -> Draft:
 def _contested(
     stage: str, plan: Callable[[Contest, Scope], None], draft: Draft, dataset: Dataset, settings: Settings
 ) -> Draft:
-    contest = Contest(draft, stage, settings.model, settings.max_features)
+    contest = settings.contest(draft, stage)
     if not contest.referee.folds or contest.room <= 0:
         return draft
+    by_hand = _written_by_hand(draft, "encoding") | settings.picked_by_hand(draft, "encoding")
     scope = replace(
         EFFORTS[settings.effort],
         interpretable=settings.interpretable,
         rows=len(dataset.rows),
-        encoded_by_hand=frozenset(_to_be_encoded(draft, settings)),
+        encoded_by_hand=frozenset(by_hand),
     )
     plan(contest, scope)
     return contest.finish()
@@ -109,14 +108,6 @@ def _try_encodings(contest: Contest, scope: Scope) -> None:
     made = contest.make(steps)
     removed = () if contest.is_linear or scope.interpretable else coded
     contest.take_best([Trial("encodings of categories with many levels", made, removed)])
-
-
-def _to_be_encoded(draft: Draft, settings: Settings) -> set[str]:
-    names = _written_by_hand(draft, "encoding")
-    for step in settings.hand_written("encoding"):
-        with suppress(KilnError):  # its pattern may match only columns that are yet to come
-            names.update(step.chosen(draft.rows.frame, draft.recipe.output))
-    return names
 
 
 def _written_by_hand(draft: Draft, stage: str) -> set[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,6 +13,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 import featurekiln.steps  # noqa: F401  (registers the steps)
 from featurekiln.errors import KilnError, explained, within
 from featurekiln.models.learner import ModelName
+from featurekiln.recipe.draft import Draft
+from featurekiln.search.contest import Contest
 from featurekiln.steps.contract import Step, make_step
 
 STAGES = ("creation", "aggregation", "search", "encoding", "scaling", "selection")
@@ -61,6 +64,18 @@ class Settings(BaseModel):
         return [
             name for name in (*read, *(n for step in steps for n in step.also_reads())) if name not in made
         ]
+
+    def picked_by_hand(self, draft: Draft, *stages: str) -> set[str]:
+        """The columns of this draft that the hand-written steps of these stages will pick."""
+        names: set[str] = set()
+        for step in (step for stage in stages for step in self.hand_written(stage)):
+            with suppress(KilnError):  # its pattern may match only columns that are yet to come
+                names.update(step.chosen(draft.rows.frame, draft.recipe.output))
+        return names
+
+    def contest(self, draft: Draft, stage: str) -> Contest:
+        awaited = self.picked_by_hand(draft, *STAGES[STAGES.index(stage) + 1 : -1])
+        return Contest(draft, stage, self.model, self.max_features, awaited)
 
     def hand_written(self, stage: str) -> list[Step]:
         with within(stage):

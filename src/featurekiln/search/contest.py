@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from featurekiln.models.learner import ModelName
@@ -30,13 +30,19 @@ class Contest:
     """Call `make` for candidates, `take_best` to try them, and `finish` for the resulting draft.
 
     `max_features` bounds the automatic columns in the output, those of earlier stages included.
+    No trial removes the `awaited` columns, which hand-written steps of later stages will pick.
     """
 
     def __init__(
-        self, draft: Draft, stage: str, model: ModelName = "lightgbm", max_features: int = 100
+        self,
+        draft: Draft,
+        stage: str,
+        model: ModelName = "lightgbm",
+        max_features: int = 100,
+        awaited: Container[str] = (),
     ) -> None:
         self.start, self.draft, self.stage, self.max_features = draft, draft, stage, max_features
-        self.is_linear = model == "linear"
+        self.is_linear, self.awaited = model == "linear", awaited
         self.referee = LinearReferee(draft) if self.is_linear else Referee(draft)
 
     @property
@@ -80,7 +86,11 @@ class Contest:
     def take_best(self, trials: Iterable[Trial], errors: float = STANDARD_ERRORS) -> list[str]:
         """Adopt the best of these if it is `errors` standard errors ahead, and name what it adds."""
         room = max(0, self.room)
-        trials = [replace(trial, added=trial.added[:room]) for trial in trials if room and trial.added]
+        trials = [
+            Trial(trial.label, trial.added[:room], [n for n in trial.removed if n not in self.awaited])
+            for trial in trials
+            if room and trial.added
+        ]
         if not trials:
             return []
         before = self.finding

@@ -45,7 +45,8 @@ class Screen:
 class Gist:
     """How much of a model's own prediction one column could tell alone.
 
-    A formula that says all that its columns say spares trees many splits, yet leaves no pattern in their errors.
+    A formula that says all that its columns say spares trees many splits, yet leaves no pattern
+    in their errors.
     """
 
     def __init__(self, margins: np.ndarray) -> None:
