@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -14,13 +15,16 @@ from kedro.pipeline.node import Node
 from featurekiln.datasets.checkpoints import Checkpoint, bind
 from featurekiln.engineer.settings import STAGES
 from featurekiln.errors import KilnError
+from featurekiln.reporting.summary import finding_lines
 from featurekiln.running.folder import OutputFolder
 from featurekiln.running.imports import importing
 from featurekiln.running.job import Job
 from featurekiln.running.progress import Progress
 
+log = logging.getLogger(__name__)
+
 TRACKED = {"ingest", *STAGES, "modeling", "reporting"}
-RECORDED = {"evaluation", "model", "summary"}
+RECORDED = {"findings", "evaluation", "model", "summary"}
 
 
 class RunHooks:
@@ -80,4 +84,7 @@ class RunHooks:
         if self.record:
             self.progress.show("recording the run in MLflow")
             self.record.results(self.results.get("evaluation"), self.results.get("model"), written)
+        if "summary" not in self.results:  # which would tell them
+            for finding in self.results.get("findings", ()):
+                log.info("\n".join(finding_lines(finding)))
         self.progress.close(self.results.get("summary"), written)

@@ -138,6 +138,12 @@ def test_test_rows_of_one_class_that_training_lacks_give_no_trusted_score(traine
     assert metrics()["unreliable"]
 
 
+def test_a_run_that_ends_before_reporting_still_names_a_leak():
+    shop = pd.read_csv(write_shop("shop.csv"))
+    shop.assign(y=shop["price"] * shop["quantity"]).to_csv("shop.csv", index=False)
+    assert run(f"data=shop.csv,target=y,{QUICK}", only("ingest")).count("LEAK: ") == 1
+
+
 def test_a_stage_refuses_data_that_has_changed(trained):
     run(f"data=shop.csv,target=y,{QUICK}", only("ingest,creation"))
     assert "what scaling left" in refused(QUICK, only("selection"))
