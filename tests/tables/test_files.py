@@ -117,17 +117,18 @@ def far_down(cell):
 
 @pytest.mark.parametrize(
     ("encoding", "cell"),
-    [("cp1250", "Łódź"), ("cp1250", "Plzeň"), ("cp1251", "Москва"), ("shift_jis", "東京"), ("gbk", "北京")],
+    [("cp1250", "Łódź"), ("cp1250", "Wrocław"), ("cp1251", "Москва"), ("shift_jis", "東京"), ("gbk", "北京")],
 )
-def test_other_code_pages_are_refused_with_the_name_that_reads_them(encoding, cell, saved):
+def test_other_code_pages_are_refused_until_they_are_named(encoding, cell, saved):
     path = saved(far_down(cell).encode(encoding))
-    with pytest.raises(KilnError, match="not Unicode, and looks like") as refusal:
+    with pytest.raises(KilnError, match="name a table's encoding"):
         read_cells(path)
-    advised = str(refusal.value).split('"')[3]
-    assert read_cells(path.with_name(advised))["cell"].iloc[-1] == cell
+    assert read_cells(f"{path}#{encoding}")["cell"].iloc[-1] == cell
 
 
-@pytest.mark.parametrize("cell", ["Zürich", "Genève", "Muñoz", "café", "£12.50", "12 €", "20 °C", "it’s"])
+@pytest.mark.parametrize(
+    "cell", ["Zürich", "Genève", "Muñoz", "café", "£12.50", "12 €", "20 °C", "it’s", "¿Qué?", "5 m³"]
+)
 def test_western_european_is_read_without_a_word(cell, saved, caplog):
     assert read_cells(saved(far_down(cell).encode("cp1252")))["cell"].iloc[-1] == cell
     assert not caplog.text
