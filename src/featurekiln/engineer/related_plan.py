@@ -45,7 +45,7 @@ BOUNDS = {"low": Bounds(200, 4, 16), "normal": Bounds(600, 10, 32), "high": Boun
 def plan_related(draft: Draft, settings: Settings) -> Draft:
     if not draft.context.related:
         return draft
-    contest, bounds = Contest(draft, STAGE, settings.model, settings.max_features), BOUNDS[settings.effort]
+    contest, bounds = settings.contest(draft, STAGE), BOUNDS[settings.effort]
     if not contest.referee.folds or contest.room <= 0:
         return draft
     most = min(bounds.candidates, MAX_CELLS // len(draft.rows))
@@ -198,5 +198,5 @@ def _narrowed(start: Draft, tried: Draft) -> Draft:
     return replace(
         kept,
         recipe=replace(kept.recipe, output=tried.recipe.output),
-        evidence={**kept.evidence, "discarded": [*kept.evidence.get("discarded", []), *lost]},
+        evidence={**tried.evidence, "discarded": [*kept.evidence.get("discarded", []), *lost]},
     ).noting({name: why for name, why in tried.reasons.items() if name in won or name not in new})

@@ -103,14 +103,15 @@ class Neighbours(TargetStep):
 
     def features(self, state: State) -> list[Feature]:
         mean = "kriging-weighted mean" if self.noise else "mean"
-        scale = ", on a log scale" if self.link == "log" else ""
+        how = f", weighted {':'.join(f'{weight:g}' for weight in self.weights)}" if self.weights else ""
+        how += ", on a log scale" if self.link == "log" else ""
         return [
             feature
             for k in self.k
             for word, wording in (_WORDING[trend] for trend in self.trend)
             for feature in self.per_class(
                 f"target_{word}_{k}_nearest_by_{'_'.join(self.names[:3])}",
-                f"{wording.format(mean)} of the {k} nearest training rows by {described(self.names)}{scale}",
+                f"{wording.format(mean)} of the {k} nearest training rows by {described(self.names)}{how}",
             )
         ]
 
