@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from featurekiln.tables.column_types import infer_type
+from featurekiln.tables.column_types import read_column
 from featurekiln.tables.schema import to_frame
 from featurekiln.tables.splits import Labelled, SplitRule
 from featurekiln.tables.target import read_target
@@ -67,5 +67,5 @@ def labels(table, task="binary", seed=0):
 
 def labelled(table, y):
     """The typed rows that recipes and learners take."""
-    frame = to_frame(table, {name: infer_type(table[name]) for name in table})
+    frame = to_frame(table, {name: read_column(table[name])[0] for name in table})
     return Labelled(frame, read_target(y), SplitRule(len(table)))

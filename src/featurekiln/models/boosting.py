@@ -15,6 +15,7 @@ from featurekiln.threads import thread_count
 CELLS_PER_THREAD = 250_000
 _LARGEST = float(np.finfo(np.float32).max)
 _RARE_SHARE = 0.03
+_PATIENCE = 25
 
 
 def tree_matrix(frame: Frame, dtype: type = np.float64) -> tuple[np.ndarray, list[int]]:
@@ -56,11 +57,10 @@ def train(
     y: np.ndarray,
     rounds: int,
     stop_on: tuple[np.ndarray, np.ndarray] | None = None,
-    patience: int = 25,
 ) -> lgb.Booster:
     """Train for `rounds`, or until the loss on the matrix and labels of `stop_on` stops falling."""
     rows = lgb.Dataset(matrix, y, categorical_feature=categories, params=settings)
     if stop_on is None:
         return lgb.train(settings, rows, rounds)
-    stop = lgb.early_stopping(patience, verbose=False)
+    stop = lgb.early_stopping(_PATIENCE, verbose=False)
     return lgb.train(settings, rows, rounds, valid_sets=[rows.create_valid(*stop_on)], callbacks=[stop])

@@ -83,8 +83,8 @@ class Contest:
         frame = self._judged([*self.draft.recipe.output, *names])
         return self.referee.rank(frame, names, None if afresh else finding)[: max(0, min(most, self.room))]
 
-    def take_best(self, trials: Iterable[Trial], errors: float = STANDARD_ERRORS) -> list[str]:
-        """Adopt the best of these if it is `errors` standard errors ahead, and name what it adds."""
+    def take_best(self, trials: Iterable[Trial]) -> list[str]:
+        """Adopt the best of these if it is clearly ahead, and name what it adds."""
         room = max(0, self.room)
         trials = [
             Trial(trial.label, trial.added[:room], [n for n in trial.removed if n not in self.awaited])
@@ -99,7 +99,7 @@ class Contest:
             self._note(trial.added, f"tried among the {trial.label}, which did not help enough")
         trial, finding = min(zip(trials, findings, strict=True), key=lambda pair: pair[1].losses.mean())
         share, sureness = self.referee.lead(finding, before)
-        if sureness < errors or share < LEAST_GAIN:
+        if sureness < STANDARD_ERRORS or share < LEAST_GAIN:
             return []
         gain = f"cut the cross-validated loss by {share:.1%}"
         self._note(trial.added, f"one of the {trial.label}, which {gain}")

@@ -58,11 +58,6 @@ class ColumnType:
         return "" if self.coded and key.lower() in MARKERS else self.aliases.get(key, key)
 
 
-def infer_type(cells: pd.Series, kind: Kind | None = None) -> ColumnType:
-    """How to read these cells. `kind` is the user's word on what they are."""
-    return read_column(cells, kind)[0]
-
-
 def read_column(
     cells: pd.Series, kind: Kind | None = None, habits: Habits = NO_HABITS
 ) -> tuple[ColumnType, Column]:

@@ -83,10 +83,10 @@ class Frame:
         assert not isinstance(column, Keys), name
         return column
 
-    def matrix(self, names: Iterable[str], dtype: type = np.float64) -> np.ndarray:
+    def matrix(self, names: Iterable[str]) -> np.ndarray:
         """Number columns side by side, in a new array."""
         names = list(names)
-        matrix: np.ndarray = np.empty((self.n_rows, len(names)), dtype, order="F")
+        matrix: np.ndarray = np.empty((self.n_rows, len(names)), order="F")
         for place, name in enumerate(names):
             matrix[:, place] = self.array(name)
         return matrix

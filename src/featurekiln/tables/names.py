@@ -27,9 +27,9 @@ def free_name(name: str, taken: Container[str]) -> str:
     return candidate
 
 
-def safe_names(names: Iterable[str], taken: Iterable[str] = ()) -> dict[str, str]:
+def safe_names(names: Iterable[str]) -> dict[str, str]:
     """A distinct safe name for each name, whatever their order. Names that are safe already come first."""
-    names, used, chosen = list(names), set(taken), {}
+    names, used, chosen = list(names), set[str](), {}
     for name in sorted(names, key=lambda name: (safe_name(name) != name, name)):
         chosen[name] = free_name(safe_name(name), used)
         used.add(chosen[name])
