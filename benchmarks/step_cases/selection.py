@@ -25,7 +25,7 @@ def measurements(n_rows: int) -> pd.DataFrame:
 
 
 def forest(trees: int) -> LGBMClassifier:
-    settings = forest_settings(WIDTH)
+    settings = forest_settings(WIDTH, trees)
     return LGBMClassifier(n_estimators=trees, importance_type="gain", n_jobs=1, verbose=-1, **settings)
 
 

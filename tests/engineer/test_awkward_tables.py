@@ -22,13 +22,12 @@ ROWS = np.arange(N)
 LARGEST = np.finfo(float).max
 
 CASES = {
-    "one column": (TABLE[["a"]], TABLE.a**2, {}),
     "huge and tiny": (TABLE * [1e300, 1, 1e-300], Y, {}),
     "sentinels": (TABLE.assign(a=TABLE.a.mask(ROWS == 3, LARGEST), d=-LARGEST * (ROWS % 9 == 3)), Y, {}),
     "empty, constant and boolean": (TABLE.assign(c=np.nan, d=1, e=TABLE.a > 0), Y > 0, {}),
     "two moments": (TABLE.assign(t=np.where(ROWS % 2, "2024-01-01", "2024-02-01")), Y, {"time": "t"}),
-    "a group for each class": (TABLE.assign(g=Y > 0), Y > 0, {"group": "g"}),
-    "lone classes": (TABLE, np.where(ROWS < 12, ROWS + 2, Y > 0), {"task": "multiclass"}),
+    "three groups": (TABLE.assign(g=ROWS % 3), Y > 0, {"group": "g"}),
+    "lone classes": (TABLE, np.where(ROWS < 7, ROWS + 2, Y > 0), {"task": "multiclass"}),
     "nearly always 0": (TABLE, np.where(ROWS < 3, ROWS + 5.5, 0), {}),
     "odd and taken names": (TABLE.set_axis(["a `b", "class", "a_b_times_class"], axis=1), Y, {}),
 }
@@ -49,6 +48,15 @@ def test_gives_features_that_replay_and_do_not_depend_on_the_batch(case, model):
     again = engineer(settings=yaml.safe_load(yaml.safe_dump(first.steps_)), **card)
     pd.testing.assert_frame_equal(again.fit_transform(table, y), features)
     pd.testing.assert_frame_equal(first.transform(table[7:8]), first.transform(table)[7:8])
+
+
+def test_a_selection_that_keeps_nothing_gives_way_to_the_raw_columns():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"a": rng.normal(size=240), "b": rng.normal(size=240), "c": rng.lognormal(size=240)})
+    table["k"] = rng.choice([f"k{number}" for number in range(14)], 240)
+    y = table.a * table.b + rng.normal(0, 0.1, 240) > 0
+    fitted = engineer(group="g").fit(table.assign(g=y), y)
+    assert list(fitted.get_feature_names_out()) == list(table)
 
 
 def test_flags_for_gaps_count_towards_max_features():

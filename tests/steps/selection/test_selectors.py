@@ -183,3 +183,9 @@ def test_selecting_inside_the_folds_scores_at_chance_where_selecting_first_does_
     step, model = TargetCorrelation(top_k=15), LogisticRegression()
     assert cross_val_score(model, step.fit_transform(table, y), y, cv=3).mean() > 0.7
     assert cross_val_score(make_pipeline(step, model), table, y, cv=3).mean() < 0.62
+
+
+def test_boruta_with_few_trees_sees_every_strong_column_of_a_wide_table():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 1200))).add_prefix("x")
+    strong = ["x0", "x1", "x2", "x3"]
+    assert set(strong) <= set(Boruta(rounds=8, trees=8).fit_transform(table, table[strong].sum(axis=1)))

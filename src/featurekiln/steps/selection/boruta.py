@@ -92,7 +92,7 @@ class _Forest:
         # Shuffled, because LightGBM gives tied gains to the first column.
         order = rng.permutation(matrix.shape[1])
         seed = int(rng.integers(2**31))
-        settings = forest_settings(len(order))
+        settings = forest_settings(len(order), self.trees)
         gains = gain_shares(
             matrix[:, order], self.target.take(rows), self.trees, seed, self.context.n_jobs, settings
         )

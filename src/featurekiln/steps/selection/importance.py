@@ -36,7 +36,9 @@ class _ByGain(Ranker):
         places = {name: place for place, name in enumerate(frame)}
 
         def score(names: list[str]) -> dict[str, float]:
-            settings = forest_settings(len(names)) if self.model == "forest" else {"num_leaves": 15}
+            settings = (
+                forest_settings(len(names), self.trees) if self.model == "forest" else {"num_leaves": 15}
+            )
             columns = matrix[:, [places[name] for name in names]]
             shares = gain_shares(columns, labels, self.trees, context.seed, context.n_jobs, settings)
             return dict(zip(names, shares.tolist(), strict=True))

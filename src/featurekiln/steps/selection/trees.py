@@ -9,6 +9,7 @@ from featurekiln.steps.selection.association import ranks, unit_vector
 from featurekiln.tables.target import Target
 
 _MOST_CLASSES = 10
+_LEAST_LOOKS = 2.5  # trees that see each column; with fewer, the best one often goes unseen and scores 0
 
 
 def steadied(target: Target) -> Target:
@@ -19,9 +20,9 @@ def steadied(target: Target) -> Target:
     return Target(blend * np.sqrt(len(target)), "regression")
 
 
-def forest_settings(width: int) -> dict[str, Any]:
+def forest_settings(width: int, trees: int) -> dict[str, Any]:
     """Each tree sees some of the columns, so that a strong one cannot hide the others."""
-    share = min(0.6, max(0.1, 4 / np.sqrt(width)))
+    share = min(0.6, max(0.1, 4 / np.sqrt(width), _LEAST_LOOKS / trees))
     return {"boosting": "rf", "feature_fraction": share, "num_leaves": 48, "max_depth": 7}
 
 
