@@ -4,6 +4,7 @@ import copy
 from dataclasses import dataclass, field, replace
 from functools import cache
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
@@ -146,7 +147,15 @@ def trained(subject, task="binary"):
 @cache
 def _trained(subject, task):
     table = shop()
-    return subject.train(table, labels(table, task))
+    return subject.train(table, labels_for(subject, task))
+
+
+def labels_for(subject, task="binary"):
+    """The shop's labels. Automatic trees get ones that hang on the time to ship, which raw dates hide."""
+    table = shop()
+    if subject is AUTOMATIC[0]:
+        table["price"] = np.exp((table["shipped"] - table["ordered"]).dt.days.fillna(4))
+    return labels(table, task)
 
 
 def assert_same(found, expected):

@@ -20,6 +20,7 @@ from tests.contract.subjects import (
     TREES,
     assert_same,
     each,
+    labels_for,
     trained,
 )
 from tests.sample import labels, shop
@@ -62,7 +63,7 @@ def test_the_engineer_chooses_the_same_whatever_the_threads_the_index_and_the_co
     index = np.random.default_rng(0).integers(0, 50, len(table))
     given = table.iloc[:, ::-1].set_axis(index)
     with POOLS.limit(limits=2):
-        after = engineer.fit_transform(given, labels(table))
+        after = engineer.fit_transform(given, labels_for(subject))
     assert_same(after.sort_index(axis=1), before.sort_index(axis=1).set_axis(index))
     assert given.equals(shop().iloc[:, ::-1].set_axis(index))
     assert first.choice_.variant != "raw", "nothing automatic was kept, so this proves little"
@@ -80,7 +81,7 @@ def test_what_is_stored_gives_the_same_features(subject, tmp_path):
 @each(MAKERS)
 def test_the_pinned_steps_give_the_same_features_again(subject):
     (estimator, features), table = trained(subject), shop()
-    assert_same(subject.replayed(estimator, table, labels(table)), features[subject.made(estimator)])
+    assert_same(subject.replayed(estimator, table, labels_for(subject)), features[subject.made(estimator)])
 
 
 @each(MAKERS)

@@ -1,14 +1,6 @@
 import json
-import os
-import signal
-import socket
-import subprocess
-import sys
-import time
-from contextlib import contextmanager, suppress
 from pathlib import Path
-from urllib.error import HTTPError, URLError
-from urllib.request import ProxyHandler, Request, build_opener
+from urllib.error import HTTPError
 
 import mlflow
 import pandas as pd
@@ -21,42 +13,11 @@ from featurekiln.home import EXAMPLE
 from featurekiln.tables.card import Card
 from featurekiln.tracking.runs import Store, experiment_name
 from tests.project.running import MODEL, coded_shop, metrics, recorded
-
-_direct = build_opener(ProxyHandler({}))
+from tests.project.serving import ask, served
 
 
 def logged_model(trained):
     return f"runs:/{recorded(trained.folder / 'data')[0].info.run_id}/model"
-
-
-@contextmanager
-def served(model):
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    command = f"-m mlflow models serve -m {model} --env-manager local -h 127.0.0.1 -p {port}".split()
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    server = subprocess.Popen(
-        [sys.executable, *command], env=os.environ | {"PATH": path}, start_new_session=True
-    )
-    try:
-        for _ in range(1200):
-            assert server.poll() is None
-            try:
-                _direct.open(f"http://127.0.0.1:{port}/ping").close()
-                break
-            except URLError:
-                time.sleep(0.2)
-        yield f"http://127.0.0.1:{port}/invocations"
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(server.pid, signal.SIGKILL)
-        server.wait()
-
-
-def ask(address, body, kind="application/json"):
-    with _direct.open(Request(address, body.encode(), {"Content-Type": kind})) as answer:
-        return pd.DataFrame(json.load(answer, parse_constant=pytest.fail)["predictions"])
 
 
 def as_json(rows, orient):

@@ -1,4 +1,4 @@
-"""Related tables from the card to a stored model: newer history, stale history and labels as history."""
+"""Related tables from the card to a stored model: newer and stale history, and bad input."""
 
 import pickle
 
@@ -8,68 +8,9 @@ import pytest
 import yaml
 
 from featurekiln import FeatureEngineer, KilnError, load
-from featurekiln.engineer.confirmation import choose
-from featurekiln.engineer.dataset import prepare
-from featurekiln.engineer.model import fit_model
-from featurekiln.engineer.settings import STAGES, make_settings
 from featurekiln.steps.aggregation import timeline
-from featurekiln.tables.card import make_card
 from tests.related.reference import DAY, START
-
-FACTS = {"time": "moment", "horizon": "7d"}
-SPEND = {"step": "window", "table": "sales", "columns": ["amount"], "stats": ["sum"], "windows": ["14d"]}
-
-
-def sales(n_rows=3000, days=120):
-    rng = np.random.default_rng(0)
-    return pd.DataFrame(
-        {
-            "customer": rng.integers(0, 30, n_rows),
-            "sold": START + pd.to_timedelta(rng.integers(0, days * 24, n_rows), "h"),
-            "product": rng.choice(["tea", "jam", "rye"], n_rows),
-            "quantity": rng.integers(1, 5, n_rows),
-            "remark": "none",
-        }
-    )
-
-
-def products():
-    return pd.DataFrame({"product": ["tea", "jam", "rye"], "price": [4.0, 2.5, 3.0], "aisle": list("aab")})
-
-
-def rows(n_rows=200):
-    rng = np.random.default_rng(1)
-    return pd.DataFrame(
-        {
-            "customer": rng.integers(0, 30, n_rows),
-            "moment": START + DAY * rng.integers(20, 100, n_rows),
-            "y": rng.integers(0, 2, n_rows),
-        }
-    )
-
-
-def related(sold=None, priced=None):
-    amount = {"step": "formula", "name": "amount", "expression": "quantity * price"}
-    lookup = {"table": products() if priced is None else priced, "by": ["product"]}
-    table = sales() if sold is None else sold
-    facts = {"time": "sold", "by": ["customer"], "steps": [amount], "related": {"products": lookup}}
-    return {"sales": {"table": table, **facts}}
-
-
-def by_hand(*steps):
-    return {stage: {"auto": False} for stage in STAGES} | {
-        "aggregation": {"auto": False, "steps": list(steps)}
-    }
-
-
-def engineer(tables, *steps, **facts):
-    return FeatureEngineer(target="y", related=tables, settings=by_hand(*steps), n_jobs=1, **FACTS | facts)
-
-
-def model(tables, *steps):
-    card, settings = make_card({"target": "y", "related": tables, **FACTS}), make_settings(by_hand(*steps))
-    dataset = prepare(rows(), rows()["y"], card, settings)
-    return fit_model(choose(dataset, settings).plan, dataset, settings)
+from tests.related.shop import FACTS, SPEND, engineer, model, products, related, rows, sales
 
 
 def spend(table, sold, priced):
@@ -175,74 +116,6 @@ def test_many_steps_on_one_link_share_one_sort_and_one_search(monkeypatch):
     built.clear()
     fitted.transform(rows(1))
     assert built == ["Search"]
-
-
-LABELS = {"step": "window", "columns": ["y"], "stats": ["count", "sum"]}
-
-
-def usable_labels(table, horizon, usable=lambda row, other: True):
-    records = table.to_dict("records")
-    return [
-        sum(
-            other["y"]
-            for other in records
-            if other["customer"] == row["customer"] and usable(row, other)
-            if other["moment"] < row["moment"] and other["moment"] + horizon * DAY <= row["moment"]
-        )
-        for row in records
-    ]
-
-
-@pytest.mark.parametrize("horizon", [0, 7])
-@pytest.mark.parametrize("history", [{}, {"table": rows(), "time": "moment"}], ids=["implied", "given"])
-def test_a_label_counts_only_after_the_horizon_and_its_row_at_once(history, horizon):
-    fitted = engineer({"past": history | {"by": "customer"}}, LABELS, horizon=f"{horizon}d")
-    features = fitted.fit_transform(rows())
-    assert features["y_sum_by_customer"].tolist() == usable_labels(rows(), horizon)
-    assert features["past_count_by_customer"].tolist() == usable_labels(rows().assign(y=1), 0)
-    assert fitted.explain().query("target_aware")["name"].tolist() == ["y_sum_by_customer"]
-
-
-@pytest.mark.parametrize("way", ["formula", "dropped", "unnamed", "earlier time", "filter"])
-def test_a_label_in_disguise_waits_for_the_horizon_too(way):
-    table = rows().assign(z=rows()["y"], booked=rows()["moment"] - 30 * DAY)
-    past, step = (
-        {"table": table, "time": "moment", "by": "customer"},
-        LABELS | {"stats": "sum", "columns": "z"},
-    )
-    X, y, facts = table[["customer", "moment"]], table["y"], {}
-    if way == "formula":
-        past |= {"table": rows(), "steps": [{"step": "formula", "name": "z", "expression": "1 * y"}]}
-    elif way == "dropped":
-        X, facts = X.assign(z=y), {"drop": "z"}
-    elif way == "unnamed":
-        y = y.to_numpy()
-    elif way == "earlier time":
-        past, step = past | {"time": "booked"}, step | {"columns": "y"}
-    else:
-        step = {"step": "window", "stats": "count", "where": "y == 1"}
-    fitted = FeatureEngineer(related={"past": past}, settings=by_hand(step), n_jobs=1, **FACTS | facts)
-    assert fitted.fit_transform(X, y).filter(like="_by_").iloc[:, 0].tolist() == usable_labels(table, 7)
-
-
-def test_a_row_sees_no_label_of_its_own_group():
-    table = rows().assign(home=np.arange(200) % 12)
-    own = table["home"] == 3
-
-    def sums(table):
-        return engineer({"past": {"by": "customer"}}, LABELS, group="home").fit_transform(table)[
-            "y_sum_by_customer"
-        ]
-
-    before, after = sums(table), sums(table.assign(y=table["y"].mask(own, 1 - table["y"])))
-    assert after[own].equals(before[own]) and not after.equals(before)
-    assert usable_labels(table, 7, lambda row, other: row["home"] == other["home"] == 3) != [0] * 200
-
-
-def test_a_table_without_times_never_offers_the_target():
-    table = rows().drop_duplicates("customer").assign(size=lambda table: table["customer"] * 1.5)
-    features = engineer({"t": {"table": table, "by": "customer"}}, {"step": "lookup"}).fit_transform(rows())
-    assert "size_of_customer" in features and "y_of_customer" not in features
 
 
 def test_later_events_do_not_reach_a_row_through_later_rows_windows():
