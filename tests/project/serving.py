@@ -26,7 +26,10 @@ def served(model):
     command = f"-m mlflow models serve -m {model} --env-manager local -h 127.0.0.1 -p {port}".split()
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     server = subprocess.Popen(
-        [sys.executable, *command], env=os.environ | {"PATH": path}, start_new_session=True
+        [sys.executable, *command],
+        env=os.environ | {"PATH": path},
+        stdout=subprocess.DEVNULL,
+        start_new_session=True,
     )
     try:
         for _ in range(1200):
