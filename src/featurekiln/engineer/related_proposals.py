@@ -178,7 +178,7 @@ def independent_values(unit: Window, draft: Draft, every: int) -> float:
     keys = [rows[name] for name in unit.link]
     codes = draft.context.related[unit.table].timeline(unit.link).codes(keys, rows.n_rows)
     sizes = np.bincount(codes[codes >= 0])
-    n_keys = sizes.sum() ** 2 / max(1, (sizes * (sizes - 1)).sum())
+    n_keys = sizes.sum() ** 2 / max(1, int((sizes * (sizes - 1)).sum()))
     span = np.ptp(rows.array(str(unit.time))).astype(np.int64)
     length = microseconds(unit.half_lives[0] if STATISTICS[stat].varies == "half_lives" else window)
     return n_keys * (1 + span / (length or np.inf))

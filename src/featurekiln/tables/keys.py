@@ -25,7 +25,7 @@ _TRUTH = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 
 def key_text(value: object) -> str:
     """7, 7.0 and "7" are one key, "007" is another, and a blank cell is the empty string."""
-    if isinstance(value, (float, np.floating)) and value.is_integer():
+    if isinstance(value, (float, np.floating)) and float(value).is_integer():
         return str(int(value))
     text = str(value).strip()
     if isinstance(value, datetime):

@@ -238,7 +238,9 @@ def refuse_strangers(table: Related, link: Pairs, ours: Frame) -> None:
 
 def _first_key(frame: Frame, names: list[str]) -> str:
     whole = np.flatnonzero(~np.any([is_missing(frame[name]) for name in names], axis=0))
-    return f"keys such as {spelled(frame, names, whole[0])}" if len(whole) else f"no {' and '.join(names)}"
+    return (
+        f"keys such as {spelled(frame, names, int(whole[0]))}" if len(whole) else f"no {' and '.join(names)}"
+    )
 
 
 def spelled(frame: Frame, names: Iterable[str], row: int) -> str:

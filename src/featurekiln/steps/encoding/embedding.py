@@ -71,7 +71,8 @@ class Embedding(Encoder, TargetStep):
         starts = np.cumsum(sizes) - sizes
         levels, numbers = design[:, : len(sizes)].astype(np.intp) % sizes + starts, design[:, len(sizes) :]
         inputs = len(sizes) * self.dimensions + numbers.shape[1]
-        network = untrained((sizes.sum(), self.dimensions), inputs, self.hidden, y.shape[1], context.seed)
+        shape = (int(sizes.sum()), self.dimensions)
+        network = untrained(shape, inputs, self.hidden, y.shape[1], context.seed)
         spread = y.std(axis=0)
         standard = (y - y.mean(axis=0)) / np.where(spread > 0, spread, 1)
         train(network, levels, numbers, standard, self.updates, context.seed)
