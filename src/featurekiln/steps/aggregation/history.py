@@ -97,8 +97,8 @@ def refuse_short_history(table: Related, moments: np.ndarray, late: bool, reach:
     if ticks.max() - times[-1] > table.patience:
         raise KilnError(
             f'the history in "{table.name}" ends at {last_time(table)}, but a row is to be predicted at '
-            f"{_moment(int(ticks.max()))}. Training never saw so long a silence, and the features would be wrong. "
-            "Update the table, or give a newer one under `related`."
+            f"{_moment(int(ticks.max()))}. Training never saw so long a silence, and the features "
+            "would be wrong. Update the table, or give a newer one under `related`."
         )
     first = table.clock().times[0]
     needed = table.start if reach is None else max(table.start, int(ticks.min()) - reach)
