@@ -53,8 +53,10 @@ def test_neither_threads_nor_column_order_change_the_model(model, monkeypatch):
 def test_the_linear_model_matches_scikit_learn_and_ignores_copies_and_constants(task, monkeypatch):
     monkeypatch.setattr(linear, "PENALTIES", (3.0, 3.0))
     rows = labelled(TABLE.assign(copy=2 * TABLE["a"] + 1, fixed=0.1), LABELS[task])
-    estimator = Ridge(3) if task == "regression" else LogisticRegression(C=1 / 3, tol=1e-8)
-    library = make_pipeline(StandardScaler(), estimator).fit(TABLE, LABELS[task])
+    estimator = Ridge() if task == "regression" else LogisticRegression(tol=1e-8)
+    library = make_pipeline(StandardScaler(), estimator)
+    penalty_of_three = {f"{library.steps[-1][0]}__sample_weight": np.full(len(TABLE), 1 / 3)}
+    library.fit(TABLE, LABELS[task], **penalty_of_three)
     expected = library.predict(TABLE) if task == "regression" else library.predict_proba(TABLE)
     found = fit_learner("linear", rows).predict(rows.frame)
     assert_allclose(found, expected[:, 1] if task == "binary" else expected, atol=2e-3)

@@ -140,6 +140,6 @@ def _few_terms(values: np.ndarray) -> tuple[np.ndarray, float]:
     values /= np.linalg.norm(values, axis=0).clip(1e-300)
     terms, total = values[:, :-1], values[:, -1]
     # It warns when it is done before its last term, which is the very case that is looked for.
-    with catch_warnings(action="ignore", category=RuntimeWarning):
+    with catch_warnings(action="ignore"):
         weights = orthogonal_mp(terms, total, n_nonzero_coefs=min(_MAX_TERMS, terms.shape[1]))
     return places[:-1][np.abs(weights) > 0.003], float(1 - ((terms @ weights - total) ** 2).sum())

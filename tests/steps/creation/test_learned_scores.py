@@ -113,7 +113,8 @@ def test_the_linear_score_matches_scikit_learn(task):
         sparse_threshold=0,
     )
     if task == "binary":
-        expected = make_pipeline(inputs, LogisticRegression(C=1 / 3, tol=1e-8)).fit(table[columns], y)
+        expected = make_pipeline(inputs, LogisticRegression(tol=1e-8))
+        expected.fit(table[columns], y, logisticregression__sample_weight=np.full(len(y), 1 / 3))
         expected = expected.decision_function(new)
     else:
         numbers = pd.get_dummies(y, dtype=float) if task == "multiclass" else y

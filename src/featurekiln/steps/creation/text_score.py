@@ -184,7 +184,8 @@ def _logistic(weights: csr_array, rows: np.ndarray, positives: np.ndarray, penal
     labels, texts = np.divmod(np.flatnonzero(counts), len(rows))
     scaled = weights[texts]
     scaled.data *= scale[scaled.indices]
-    model = LogisticRegression(C=1 / penalty, solver="newton-cg").fit(scaled, labels, counts[counts > 0])
+    # Lighter rows stand for a heavier penalty, whose argument has another name in each scikit-learn release.
+    model = LogisticRegression(solver="newton-cg").fit(scaled, labels, counts[counts > 0] / penalty)
     return model.coef_[0] * scale, model.intercept_[0]
 
 
