@@ -12,6 +12,7 @@ from featurekiln.search.contest import Contest, Trial
 from featurekiln.steps import Bins, Cycles, DateParts, Formula, Splines, TextScore, TextStats, Tfidf
 from featurekiln.steps.contract import Step
 from featurekiln.steps.creation.dates import Part
+from featurekiln.tables.guesses import is_constant
 from featurekiln.tables.keys import Levels
 from featurekiln.tables.names import quoted, safe_name
 
@@ -64,7 +65,7 @@ def _try_date_differences(contest: Contest, dates: list[str]) -> None:
 def _try_dates(contest: Contest, dates: list[str]) -> None:
     steps: list[Step] = [DateParts(dates, parts=_PARTS), *([Cycles(dates)] if contest.is_linear else [])]
     made = contest.make(steps)
-    varying = [name for name in made if len(pd.unique(contest.draft.rows.frame.array(name))) > 1]
+    varying = [name for name in made if not is_constant(contest.draft.rows.frame[name])]
     usable = [name for name in varying if not tracks_clock(contest.draft, name)]
     contest.take_best([Trial("date parts", contest.ranked(usable, 12))])
 

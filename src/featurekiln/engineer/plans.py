@@ -69,7 +69,8 @@ def select(draft: Draft, dataset: Dataset, settings: Settings) -> Draft:
     # Being neither constant nor a copy is no reason worth giving.
     pruned = pruned.noting({name: draft.reasons.get(name, "") for name in pruned.recipe.output})
     pruned = pruned.add("selection", "automatic", [_BORUTA[settings.effort]])
-    output = tuple(name for name in draft.recipe.output if name in {*wanted, *pruned.recipe.output})
+    staying = {*wanted, *pruned.recipe.output}
+    output = tuple(name for name in draft.recipe.output if name in staying)
     pruned = replace(pruned, recipe=replace(pruned.recipe, output=output))
     return pruned.noting(dict.fromkeys(wanted, "written by hand"))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from featurekiln.engineer.related_proposals import (
@@ -16,7 +16,7 @@ from featurekiln.engineer.related_proposals import (
 from featurekiln.engineer.settings import Settings
 from featurekiln.recipe.draft import Draft
 from featurekiln.search.candidates import tracks_clock
-from featurekiln.search.contest import Contest, Trial
+from featurekiln.search.contest import Contest, Trial, discarded
 from featurekiln.search.steady import period_share, steady_picks
 from featurekiln.steps import Formula, Window
 from featurekiln.steps.aggregation.linked import Linked
@@ -190,11 +190,7 @@ def _narrowed(start: Draft, tried: Draft) -> Draft:
     needed = {*won, *(name for formula in formulas for name in formula.inputs())}
     steps = [singles[name].named(name) for name in new if name in needed and name in singles]
     kept = start.add(STAGE, "automatic", [*steps, *formulas])
-    lost = [
-        {"name": name, "reason": tried.reasons[name], **asdict(entry), "sources": list(entry.sources)}
-        for name, entry in new.items()
-        if name not in needed
-    ]
+    lost = discarded(tried, [name for name in new if name not in needed])
     return replace(
         kept,
         recipe=replace(kept.recipe, output=tried.recipe.output),

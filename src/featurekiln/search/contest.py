@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from featurekiln.models.learner import ModelName
 from featurekiln.recipe.draft import Draft
@@ -112,12 +113,9 @@ class Contest:
         """The draft without the steps that lost. Their features are listed in `evidence["discarded"]`."""
         output = self.draft.recipe.output
         kept = self.draft.keeping([*self.start.rows.frame, *output])
-        lost = [
-            {"name": name, "reason": self.draft.reasons[name], **asdict(entry)}
-            | {"sources": list(entry.sources)}
-            for name, entry in self.draft.recipe.entries.items()
-            if name not in kept.rows.frame
-        ]
+        lost = discarded(
+            self.draft, [name for name in self.draft.recipe.entries if name not in kept.rows.frame]
+        )
         return replace(
             kept,
             recipe=replace(kept.recipe, output=output),
@@ -148,6 +146,15 @@ class Contest:
             idle = sorted(importance, key=lambda name: -importance[name])[MAX_JUDGED_COLUMNS:]
             self.draft = replace(draft, evidence={**draft.evidence, "idle": idle})
         return set(self.draft.evidence.get("idle", ()))
+
+
+def discarded(draft: Draft, names: Iterable[str]) -> list[dict[str, Any]]:
+    """What the feature dictionary needs to know of these candidates once their steps are gone."""
+    entries = {name: draft.recipe.entries[name] for name in names}
+    return [
+        {"name": name, "reason": draft.reasons[name], **asdict(entry), "sources": list(entry.sources)}
+        for name, entry in entries.items()
+    ]
 
 
 def _arrays(frame: Frame) -> dict[str, int]:
