@@ -126,12 +126,44 @@ def test_other_code_pages_are_refused_until_they_are_named(encoding, cell, saved
     assert read_cells(f"{path}#{encoding}")["cell"].iloc[-1] == cell
 
 
-@pytest.mark.parametrize(
-    "cell", ["Zürich", "Genève", "Muñoz", "café", "£12.50", "12 €", "20 °C", "it’s", "¿Qué?", "5 m³"]
-)
+@pytest.mark.parametrize("cell", ["Zürich", "café", "£12.50", "12 €", "20 °C", "it’s", "¿Qué?", "5 m³"])
 def test_western_european_is_read_without_a_word(cell, saved, caplog):
     assert read_cells(saved(far_down(cell).encode("cp1252")))["cell"].iloc[-1] == cell
     assert not caplog.text
+
+
+TWO_FACED = [
+    ("cp1252", "Muñoz", "Muñoz"),
+    ("cp1252", "Genève", "Genève"),
+    ("cp1250", "Gdańsk", "Gdañsk"),
+    ("cp1250", "Plzeň", "Plzeò"),
+    ("cp1250", "Győr", "Gyõr"),
+    ("cp1254", "Muğla", "Muðla"),
+    ("cp1257", "Klaipėda", "Klaipëda"),
+]
+
+
+@pytest.mark.parametrize(("encoding", "cell", "western"), TWO_FACED)
+def test_a_word_that_two_code_pages_spell_is_shown_until_one_is_named(encoding, cell, western, saved, caplog):
+    path = saved(far_down(cell).encode(encoding))
+    assert read_cells(f"{path}#{encoding}")["cell"].iloc[-1] == cell
+    assert not caplog.text
+    assert read_cells(path)["cell"].iloc[-1] == western
+    assert f'read as Western European, so it has "{western}"' in caplog.text
+
+
+@pytest.mark.parametrize(("encoding", "cell", "western"), TWO_FACED)
+@pytest.mark.parametrize("rows", [[-1], range(3050)])
+def test_a_level_is_the_same_whichever_file_had_the_code_page(encoding, cell, western, rows, saved):
+    files = [read_cells(saved(far_down(cell).encode(name))) for name in (encoding, "utf-8")]
+    for training, later in (files, files[::-1]):
+        schema, _ = trained(training)
+        assert to_frame(later.iloc[rows], schema)["cell"].strings()[-1] == training["cell"].iloc[-1]
+
+
+def test_levels_that_differ_as_code_pages_do_stay_apart():
+    cells = pd.DataFrame({"name": ["Muñoz", "Muńoz"] * 20})
+    assert to_frame(cells, trained(cells)[0])["name"].strings().tolist() == cells["name"].tolist()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])

@@ -25,11 +25,13 @@ from featurekiln.tables.frame import KEY_KINDS, Column, Keys, Kind
 from featurekiln.tables.habits import NO_HABITS, Habits
 from featurekiln.tables.keys import key_text, keys_from
 from featurekiln.tables.numbers import each_as_number, finite, read_numbers
+from featurekiln.tables.text_files import misreadings
 from featurekiln.tables.units import largest, noted_units
 
 _FIRST_LOOK = 40  # cells that say whether a full reading as numbers or dates is worth its time
 _MOST_STRAYS = 0.2  # a column with no more than this share of strays was probably meant to have none
 _PADDED = r"^0[0-9]+$"
+_MOST_ACCENTED = 1000  # levels whose misreadings are stored
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class ColumnType:
     day_first: bool | None = None  # in dates such as 04/07/2024
     zoned: bool | None = None  # None where the cells cannot say, as with Unix time
     coded: bool = False  # the levels are mostly numbers, so NA and ? are gaps
-    aliases: dict[str, str] = field(default_factory=dict)  # for a batch that has 250.8 for the level 250.80
+    aliases: dict[str, str] = field(default_factory=dict)  # 250.8 for the level 250.80, Gdañsk for Gdańsk
     exact_name: bool = False  # another column's name differed only in case or spaces
     stray: str | None = None  # a cell that kept it from being numbers or dates
     doubt: str | None = None  # why the guess may be wrong
@@ -221,6 +223,8 @@ def _read_keys(
     levels = texts(keys.levels)
     kind = kind or ("text" if _is_prose(levels, keys.counts().sum()) else "category")
     coded, aliases = _code_spellings(levels) if kind != "text" else (False, {})
+    if kind != "text" and levels.str.contains(r"[^\x00-\x7f]").any():
+        aliases |= _code_page_spellings(keys)
     column_type = ColumnType(kind, coded=coded, aliases=aliases, doubt=doubt, stray=stray)
     if coded and without_markers(levels).null_count():
         keys = _keys(cells, column_type)
@@ -249,3 +253,10 @@ def _code_spellings(levels: pl.Series) -> tuple[bool, dict[str, str]]:
     taken = set(known) if numbers else set()
     aliases = {number: level for level, number in sorted(numbers.items()) if number not in taken}
     return len(known) > 0 and 2 * (is_whole.sum() + len(numbers)) >= len(known), aliases
+
+
+def _code_page_spellings(keys: Keys) -> dict[str, str]:
+    """No file's bytes say which Latin code page it has, so a level is also known by its misreadings."""
+    accented = [level for level in keys.commonest(len(keys.levels)) if not level.isascii()][:_MOST_ACCENTED]
+    taken = set(keys.levels)
+    return {other: level for level in accented[::-1] for other in sorted(misreadings(level) - taken)}

@@ -1,6 +1,7 @@
 """From a text file's bytes to UTF-8."""
 
 import gzip
+import logging
 import re
 from pathlib import Path
 
@@ -8,11 +9,16 @@ import chardet
 
 from featurekiln.errors import KilnError
 
+log = logging.getLogger(__name__)
+
 _WESTERN = "cp1252"
+_OTHER_LATIN = ("cp1250", "cp1254", "cp1257")
 # A table has too little prose to tell code pages apart, so any other must be named.
 _ASSUMED = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", _WESTERN]
 # Western words have no run of accents, and no sign among their letters.
 _GARBLED = re.compile(r"[^\x00-\x7f\s]{4}|[£¥³¹][a-zà-ÿ]{2}|[a-z][£¥³¹¿¾¼][a-z]")
+# Any letter may be another in one of those pages, apart from the few that they all share.
+_TWO_FACED = re.compile(r"[^\W\x00-\x7fäéöóüßÄÉÖÓÜµ²³¹¼½¾]")
 
 
 def read_utf8(path: Path, encoding: str | None = None) -> bytes:
@@ -28,6 +34,29 @@ def read_utf8(path: Path, encoding: str | None = None) -> bytes:
         raise KilnError(
             f"it is not text in {encoding or 'a known encoding'}. If it is text, {remedy}."
         ) from None
-    if not encoding and "1252" in str(used) and (garbled := _GARBLED.search(text)):
-        raise KilnError(f'it is not Unicode, and as {_WESTERN} it has "{garbled[0]}". Please {remedy}.')
+    if not encoding and "1252" in str(used):
+        if garbled := _GARBLED.search(text):
+            raise KilnError(f'it is not Unicode, and as {_WESTERN} it has "{garbled[0]}". Please {remedy}.')
+        if letter := _TWO_FACED.search(text):
+            log.warning(
+                f'"{path.name}" is not Unicode and is read as Western European, so it has '
+                f'"{_word_at(text, letter.start())}". If that is misspelt, {remedy}.'
+            )
     return text.removeprefix("\ufeff").encode().replace(b"\0", b"")
+
+
+def _word_at(text: str, place: int) -> str:
+    before, after = (
+        re.split(r"\W", text[max(0, place - 30) : place]),
+        re.split(r"\W", text[place : place + 30]),
+    )
+    return before[-1] + after[0]
+
+
+def misreadings(level: str) -> set[str]:
+    """How this text comes out of a file in another Latin code page, and what it may have been in one."""
+    pairs = [pair for page in _OTHER_LATIN for pair in ((page, _WESTERN), (_WESTERN, page))]
+    spellings = {level.encode(saved, "replace").decode(read, "replace") for saved, read in pairs}
+    return {
+        text for text in spellings - {level} if text.count("?") == level.count("?") and "\ufffd" not in text
+    }
