@@ -49,6 +49,11 @@ TEXTS = {
     "separator after each row": CSV.replace("\n", ",\n"),
     "separator after each row but the header": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "totals": f"{CSV}Total,14007.5,5061,,,,\n",
+    "totals above a note": f"{CSV}Total,14007.5,5061,,,,\n,,,,,,\nSource: the till,,,,,,\n",
+    "totals under another word": f"{CSV}Yhteensä,14007.5,5061,,,,\n",
+    "totals without a word": f"{CSV},14007.5,5061,,,,\n",
+    "averages and totals": f"{CSV}Average,,843.5,,,,\nTotal,14007.5,5061,,,,\n",
+    "notes below an empty row": f"{CSV},,,,,,\nSource: the till,,,,,,\nAll rights reserved,,,,,,\n",
     "header in capitals": f"{HEADER.upper()}\n{BODY}",
     "header as words": f" {HEADER.replace('_', ' ').title().replace(',', ' ,')}\n{BODY}",
     "thousands commas": spelt(grouped),
@@ -117,7 +122,14 @@ def far_down(cell):
 
 @pytest.mark.parametrize(
     ("encoding", "cell"),
-    [("cp1250", "Łódź"), ("cp1250", "Wrocław"), ("cp1251", "Москва"), ("shift_jis", "東京"), ("gbk", "北京")],
+    [
+        ("cp1250", "Łódź"),
+        ("cp1250", "Wrocław"),
+        ("cp1251", "Москва"),
+        ("cp850", "Köln"),
+        ("shift_jis", "東京"),
+        ("gbk", "北京"),
+    ],
 )
 def test_other_code_pages_are_refused_until_they_are_named(encoding, cell, saved):
     path = saved(far_down(cell).encode(encoding))
@@ -209,10 +221,36 @@ def test_between_two_sheets_the_user_chooses(tmp_path):
         ('a,b\n1,"two\nlines"\n', {"a": ["1"], "b": ["two\nlines"]}),
         ("a,b\nx;y;z,5'3\"\n", {"a": ["x;y;z"], "b": ["5'3\""]}),
         ("firm,n\nBP,1\nShell,2\nTotal,9\n", {"firm": ["BP", "Shell", "Total"], "n": ["1", "2", "9"]}),
+        ('a,b\n1,"x,y\nz"\n2,w\n', {"a": ["1", "2"], "b": ["x,y\nz", "w"]}),
+        ("a,n\nann,1\n\nbob,n/a\ncy,3\n", {"a": ["ann", "bob", "cy"], "n": ["1", "n/a", "3"]}),
+        ("Report,Sales\nDate,2024-01-01\n\ncity,n\nOslo,1\n", {"city": ["Oslo"], "n": ["1"]}),
+        ("who,sales,\nland,2022,2023\nPeru,5,6\n", {"land": ["Peru"], "2022": ["5"], "2023": ["6"]}),
     ],
 )
 def test_odd_tables_that_are_right_stay_whole(text, table, saved):
     assert read_cells(saved(text)).to_dict("list") == table
+
+
+@pytest.mark.parametrize("size", ["big", "7"])
+@pytest.mark.parametrize("notes", [["late"], ["", "mean", "3.2", "max", "9"]])
+def test_notes_beside_a_row_do_not_make_it_the_header(size, notes, saved):
+    rows = [["name", "city", "size"], *([f"p{place}", "Oslo", size] for place in range(20))]
+    lines = [row + (notes if place == 5 else [""] * len(notes)) for place, row in enumerate(rows)]
+    cells = read_cells(saved("\n".join(map(",".join, lines))))
+    assert cells[rows[0]].to_numpy().tolist() == rows[1:]
+
+
+@pytest.mark.parametrize("last", ["g,,", "Ann Lee,,", "g,40,50", "g,21,7", "Average,9,9", ",9,"])
+def test_a_last_row_that_sums_up_nothing_stays(last, saved):
+    text = "name,a,b\n" + "".join(f"p{n},{n},{n}\n" for n in range(1, 7)) + last
+    assert len(read_cells(saved(text))) == 7
+
+
+def test_what_is_left_out_is_said(saved, caplog):
+    with caplog.at_level("INFO", "featurekiln"):
+        read_cells(saved(f"Sales\n\n{CSV}Total,14007.5,5061,,,,\n"))
+    assert 'names are taken from row 3 ("city"' in caplog.text
+    assert "left out, from 'Total, 14007.5, 5061'" in caplog.text
 
 
 def test_nested_records_and_long_ids(saved):
@@ -240,6 +278,11 @@ def test_read_table_gives_each_column_its_natural_dtype(saved):
         ("t.csv", "a,b\n1,2\n3,4,5\n6,7\n", 'header has 2 cells, but row 2 below it has 3: "3,4,5"'),
         ("t.csv", CSV[:-15], "header has 7 cells, but row 6"),
         ("t.csv", 'a,b\n1,x\n2,"y\n3,z\n4,w\n', 'quote before "y" is never closed'),
+        ("t.csv", 'a,b\n1,x\n2,"y\n3,z\n4,5" pipe\n5,w\n', 'quote before "y" is never closed'),
+        ("t.csv", 'a,b\n1,x\n"y,2\nz,3\n5" pipe,4\nw,5\n', 'quote before "y,2" is never closed'),
+        ("t.csv", "amount\n1,5\n2,5\n3,25\n", '"1", "5" in place of names'),
+        ("t.json", CLEAN.to_json(date_format="iso"), "one object that holds the whole table"),
+        ("t.json", CLEAN.to_json(orient="split", date_format="iso"), "one object that holds the whole table"),
         ("t.csv", f"{HEADER}\n,USD,count,,,,\n{BODY}", '"USD", "count" above numbers, like a row of units'),
         ("t.csv", CLEAN.to_parquet(), "not text in a known encoding"),
         ("t.csv.gz", gzip.compress(CSV.encode())[:-20], "cannot be read"),

@@ -34,7 +34,9 @@ def cells(tmp_path):
         " 12 ": 12, "+.5": 0.5, "1.5E3": 1500, "1,5e3": 1500, "0,125": 0.125, "1,234.5": 1234.5,
         "1.234,5": 1234.5, "1.234.567": 1234567, "12,34,567": 1234567, "1 234": 1234, "1,234": 1234,
         "1.234": 1.234, "−3": -3, "3-": -3, "(3.5)": -3.5, "-$4": -4, "$-4": -4, "R$ 4,5": 4.5,
-        "4 EUR": 4, "12.5%": 0.125, "-50 %": -0.5, "１２": 12,
+        "4 EUR": 4, "12.5%": 0.125, "-50 %": -0.5, "１２": 12, "12,-": 12, "CHF 150.–": 150,
+        "1.200,-- €": 1200, "-12,-": -12, " $(300.00)": -300, "($4)": -4, "(4 €)": -4, "(4) €": -4,
+        "4- €": -4, " $-   ": 0, " -   € ": 0, "$   12.00": 12, "(5%)": -0.05,
     }.items(),
 )  # fmt: skip
 def test_numbers(cell, number):
@@ -69,6 +71,31 @@ def test_with_no_sign_either_way_the_card_must_say(text, decimal, cells):
         trained(cells(text))
     schema, frame = trained(cells(text), decimal=decimal)
     assert values(frame["x"]) == values(to_frame(cells(text, read_table), schema)["x"]) == [1.25]
+
+
+def test_columns_that_disagree_on_the_mark_settle_nothing(cells):
+    table = cells("x\ty\tz\n3.091\t913,07\t68.9%\n992\t2,5\t1.5%\n")
+    with pytest.raises(KilnError, match='"3.091" could be 3091'):
+        trained(table)
+    with pytest.raises(KilnError, match='"3.091" could be 3091'):
+        to_frame(table, trained({"x": [1, 5], "y": [1.5, 2], "z": [0.1, 0.7]})[0])
+
+
+@pytest.mark.parametrize("gap", "-/.")
+def test_short_dates_that_may_start_with_the_year_are_not_guessed_at(gap):
+    dates = [date.replace("-", gap) for date in ("23-04-18", "23-10-24", "24-02-07")]
+    with pytest.raises(KilnError, match="year first or last"):
+        read(*dates)
+    with pytest.raises(KilnError, match="year first or last"):
+        later(["2023-01-05", "2023-02-06"], dates)
+    assert read(*dates, date_order="day_first")[0] == "2018-04-23 00:00:00"
+    assert read(*(gap.join(date.split(gap)[::-1]) for date in dates))[0] == "2023-04-18 00:00:00"
+
+
+@pytest.mark.parametrize("copies", [1, 40])
+def test_codes_of_one_length_get_back_the_zeros_that_a_spreadsheet_dropped(copies):
+    assert later(["007", "042", "113"], [7, 42, 113, 9] * copies)[:4] == ["007", "042", "113", "009"]
+    assert later(["007", "7", "42"], ["7", "007", "42"] * copies)[:3] == ["7", "007", "42"]
 
 
 def test_a_batch_with_a_mark_that_training_never_saw_is_not_guessed_at(cells):

@@ -20,7 +20,7 @@ from featurekiln.tables.cells import (
     texts,
     without_markers,
 )
-from featurekiln.tables.dates import counted_dates, read_dates, share_of_dates
+from featurekiln.tables.dates import counted_dates, read_dates, refuse_year_first, share_of_dates
 from featurekiln.tables.frame import KEY_KINDS, Column, Keys, Kind
 from featurekiln.tables.habits import NO_HABITS, Habits
 from featurekiln.tables.keys import key_text, keys_from
@@ -48,6 +48,7 @@ class ColumnType:
     day_first: bool | None = None  # in dates such as 04/07/2024
     zoned: bool | None = None  # None where the cells cannot say, as with Unix time
     coded: bool = False  # the levels are mostly numbers, so NA and ? are gaps
+    digits: int = 0  # of every code, where some have a leading zero that a spreadsheet would drop
     aliases: dict[str, str] = field(default_factory=dict)  # 250.8 for the level 250.80, Gdañsk for Gdańsk
     exact_name: bool = False  # another column's name differed only in case or spaces
     stray: str | None = None  # a cell that kept it from being numbers or dates
@@ -57,6 +58,8 @@ class ColumnType:
     def key(self, value: object) -> str:
         """The level that a cell holds, or "" for none."""
         key = key_text(value)
+        if len(key) < self.digits and key.isdecimal():
+            key = key.zfill(self.digits)
         return "" if self.coded and key.lower() in MARKERS else self.aliases.get(key, key)
 
 
@@ -182,6 +185,8 @@ def _read_text(text: pl.Series, known: ColumnType, habits: Habits) -> Reading:
         counts = numbers.cast(pl.Float64, strict=False)
         moments = counted_dates(counts.to_numpy()) if counts.count() == numbers.count() else None
         return reading if moments is None else Reading(moments)
+    if known.day_first is None and habits.day_first is None and reading.facts.get("day_first") is not None:
+        refuse_year_first(text)
     return reading
 
 
@@ -225,7 +230,8 @@ def _read_keys(
     coded, aliases = _code_spellings(levels) if kind != "text" else (False, {})
     if kind != "text" and levels.str.contains(r"[^\x00-\x7f]").any():
         aliases |= _code_page_spellings(keys)
-    column_type = ColumnType(kind, coded=coded, aliases=aliases, doubt=doubt, stray=stray)
+    digits = _fixed_digits(levels) if coded else 0
+    column_type = ColumnType(kind, coded=coded, digits=digits, aliases=aliases, doubt=doubt, stray=stray)
     if coded and without_markers(levels).null_count():
         keys = _keys(cells, column_type)
     return column_type, replace(keys, kind=kind)
@@ -253,6 +259,12 @@ def _code_spellings(levels: pl.Series) -> tuple[bool, dict[str, str]]:
     taken = set(known) if numbers else set()
     aliases = {number: level for level, number in sorted(numbers.items()) if number not in taken}
     return len(known) > 0 and 2 * (is_whole.sum() + len(numbers)) >= len(known), aliases
+
+
+def _fixed_digits(levels: pl.Series) -> int:
+    codes = levels.filter(levels.str.contains(r"^[0-9]+$"))
+    lengths = codes.str.len_bytes().unique()
+    return lengths[0] if len(lengths) == 1 and codes.str.contains(_PADDED).any() else 0
 
 
 def _code_page_spellings(keys: Keys) -> dict[str, str]:

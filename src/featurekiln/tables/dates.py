@@ -34,6 +34,7 @@ _CLOCK = re.compile(
 _ORNAMENTS = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |(?<=\d)(?:st|nd|rd|th)\b")
 _YEAR, _NAME, _GAP = r"(?P<year>[12]\d{3})", r"(?P<month>[a-z]{3,9})", r"[-/., ]+"
 _ANY_YEAR = r"(?P<year>[12]\d{3}|\d\d)"
+_SHORT_DATE = r"^(\d\d)[-/.](\d\d)[-/.](\d\d)(?:$|[ T,])"
 _DAYS = [
     re.compile(pattern)
     for pattern in (
@@ -73,6 +74,20 @@ def read_dates(text: pl.Series, settle: Callable[[str], bool]) -> Reading:
     day_first = _day_first(cells, by_day, by_month, settle)
     moments = np.append(by_day if day_first else by_month, _NAT)[codes].view("datetime64[us]")
     return Reading(moments, facts={"day_first": day_first, "zoned": bool(zoned[0]) if len(cells) else None})
+
+
+def refuse_year_first(text: pl.Series) -> None:
+    """23-04-18 is taken to end in its year, unless the first part varies less, as years do."""
+    known = without_markers(text).drop_nulls()
+    if known.is_empty() or not re.match(_SHORT_DATE, known[0]):
+        return
+    first, month, last = known.str.extract_groups(_SHORT_DATE).struct.unnest().cast(pl.Float64).to_numpy().T
+    is_likelier = np.ptp(first) < np.ptp(last) or (np.ptp(first) == np.ptp(last) and known[0][2] == "-")
+    if is_likelier and month.max() <= 12 and 1 <= last.min() <= last.max() <= 31:
+        raise Ambiguous(
+            f'"{known[0]}" could have the year first or last. Write its dates as 2024-01-31; '
+            "or, in training, set date_order to day_first or month_first if the year is last."
+        )
 
 
 def share_of_dates(text: pl.Series) -> float:

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import csv
 import io
+import re
 from itertools import islice
 
 import pandas as pd
 import pyarrow as pa
 from clevercsv import Detector
+from pyarrow import compute as pc
 from pyarrow import csv as arrow_csv
 
 from featurekiln.errors import KilnError
 from featurekiln.tables.cells import MAX_CELL_LENGTH, check_width, shortened
 from featurekiln.tables.habits import SEPARATOR
-from featurekiln.tables.layout import TOP_ROWS, header_place, tidied
+from featurekiln.tables.headers import TOP_ROWS, header_place
+from featurekiln.tables.layout import tidied
 
 _SEPARATORS = [",", ";", "\t", "|"]
 _BLOCK_BYTES = 16 * MAX_CELL_LENGTH  # a row must fit in one block
+_SUSPECTS = 10  # in each column, cells that may hold whole rows
 _LONG_ROW = (
     f"a cell is longer than the limit of {MAX_CELL_LENGTH:,} characters, or a quote is never closed. "
     "Shorten the cell, or close the quote."
@@ -111,7 +115,8 @@ def _parsed(body: memoryview, width: int, separator: str, has_quotes: bool) -> p
         )
     except pa.ArrowInvalid:
         raise KilnError(_ragged_message(ragged[0], separator) if ragged else _LONG_ROW) from None
-    _refuse_open_quote(cells, body)
+    if has_quotes:
+        _refuse_open_quote(cells, body, separator)
     return cells.to_pandas()
 
 
@@ -123,9 +128,16 @@ def _ragged_message(row: arrow_csv.InvalidRow, separator: str) -> str:
     )
 
 
-def _refuse_open_quote(cells: pa.Table, body: memoryview) -> None:
-    """A quote that is never closed swallows all the rows after it into the last cell."""
-    last = (cells.columns[-1][-1].as_py() if len(cells) else None) or ""
-    closed = last[-20:].replace('"', '""') + '"'
-    if len(last.splitlines()) > 1 and closed.encode() not in bytes(body[-4000:]):
-        raise KilnError(f'the quote before "{shortened(last.splitlines()[0])}" is never closed. Close it.')
+def _refuse_open_quote(cells: pa.Table, body: memoryview, separator: str) -> None:
+    """A quote that is never closed swallows the rows after it, up to the end or to the next stray quote."""
+    suspects = cells.columns[-1][-1:].drop_null().to_pylist()
+    for column in cells.columns:
+        tall = column.filter(pc.match_substring(column, "\n"))
+        breaks, separators = (pc.count_substring(tall, sign).to_numpy() for sign in ("\n", separator))
+        suspects += tall.filter(separators == breaks * (cells.num_columns - 1))[:_SUSPECTS].to_pylist()
+    for cell in suspects:
+        closed = cell[-20:].replace('"', '""') + '"'
+        if len(cell.splitlines()) > 1 and not re.search(re.escape(closed.encode()), body):
+            raise KilnError(
+                f'the quote before "{shortened(cell.splitlines()[0])}" is never closed. Close it.'
+            )

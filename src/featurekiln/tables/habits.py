@@ -38,12 +38,13 @@ class Habits:
             return self.decimal
         separator = None if self.table is None else self.table.attrs.get(SEPARATOR)
         # Between commas, a quoted "1,2" is as likely a list as a number.
-        if self._shown_mark and self._shown_mark != separator:
-            return self._shown_mark
+        if len(marks := self._shown_marks) == 1 and separator not in marks:
+            return min(marks)
         if trained:
             return trained
         mark = "," if "," in cell else "."
-        if self._shown_mark or mark in _UNSURE_MARKS.get(separator or "", ""):
+        is_disputed = bool(marks) and (separator != "," or len(marks) == 1)
+        if is_disputed or mark in _UNSURE_MARKS.get(separator or "", ""):
             raise Ambiguous(
                 f'"{cell}" could be {cell.replace(mark, "")} or a number with three decimals. '
                 "Write its numbers with a decimal point and no thousands mark, between commas; "
@@ -55,8 +56,8 @@ class Habits:
         for answer in (trained, self.day_first):
             if answer is not None:
                 return answer
-        if self._shown_order is not None:
-            return self._shown_order
+        if len(self._shown_orders) == 1:
+            return min(self._shown_orders)
         if "." in cell[:3]:
             return True
         raise Ambiguous(
@@ -66,20 +67,20 @@ class Habits:
         )
 
     @cached_property
-    def _shown_mark(self) -> str | None:
-        return self._agreed(shown_mark)
+    def _shown_marks(self) -> set[str]:
+        return self._answers(shown_mark)
 
     @cached_property
-    def _shown_order(self) -> bool | None:
-        return self._agreed(shown_order)
+    def _shown_orders(self) -> set[bool]:
+        return self._answers(shown_order)
 
-    def _agreed(self, shown: Callable[[pl.Series], Answer | None]) -> Answer | None:
+    def _answers(self, shown: Callable[[pl.Series], Answer | None]) -> set[Answer]:
         if self.table is None:
-            return None
+            return set()
         names = self.table.columns if self.witnesses is None else self.witnesses
         columns = (self.table[name].head(_WITNESS_ROWS) for name in names)
-        answers = {shown(texts(cells)) for cells in columns if is_text(cells)} - {None}
-        return answers.pop() if len(answers) == 1 else None
+        answers = (shown(texts(cells)) for cells in columns if is_text(cells))
+        return {answer for answer in answers if answer is not None}
 
 
 NO_HABITS = Habits()

@@ -17,11 +17,23 @@ def read_records(data: bytes) -> pd.DataFrame:
     """A nested object's keys become columns such as `address.city`, and a list becomes text."""
     records = _loaded(data, 1) if data[:1000].lstrip().startswith(b"[") else _by_line(data)
     table = pd.DataFrame([dict(_flat(record)) for record in map(_checked, records)], dtype=object)
+    if len(table) == 1 and _is_whole_table(data):
+        raise KilnError(
+            "it is one object that holds the whole table. "
+            'Write an object for each row, as to_json(orient="records", lines=True) does.'
+        )
     if table.shape[1] == 0:
         raise KilnError("it is empty. Export the table again.")
     check_width(table.shape[1])
     table = pd.concat([plain(cells) for _, cells in table.items()], axis=1)
     return table.rename(columns=lambda name: unicodedata.normalize("NFC", name).strip())
+
+
+def _is_whole_table(data: bytes) -> bool:
+    only = json.loads(data)
+    return (
+        isinstance(only, dict) and bool(only) and all(isinstance(part, dict | list) for part in only.values())
+    )
 
 
 def _by_line(data: bytes) -> Iterator[Any]:

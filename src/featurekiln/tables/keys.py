@@ -37,6 +37,10 @@ def key_text(value: object) -> str:
     return _TRUTH.get(text, text)
 
 
+def cell_text(cell: object) -> str:
+    return "" if pd.isna(cell) else key_text(cell)
+
+
 def keys_from(
     values: pd.Series | np.ndarray, kind: Kind = "category", spell: Callable[[object], str] = key_text
 ) -> Keys:

@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1,234.5, 1.234,5, $12, 40%, (3)."""
+"""Numbers as people write them: 1,234.5, 1.234,5, $12, 40%, (3), 12,-."""
 
 from __future__ import annotations
 
@@ -86,10 +86,15 @@ def _undecorated(text: pl.Series) -> pl.Series:
         return text
     text = text.str.replace_many(_LOOKALIKES)
     # One currency only: dollars beside euros are not one quantity.
-    unit = pl.escape_regex(_currency(text) or "%")
-    if text.str.contains(r"\)$|-$").any():
-        text = text.str.replace(r"^\((.+)\)$", "-${1}").str.replace(r"^(.+)-$", "-${1}")
-    return text.str.replace(rf"^-{unit} ?", "-").str.replace(rf"^{unit} ?| ?{unit}$", "")
+    currency = pl.escape_regex(_currency(text))
+    if currency:
+        text = text.str.replace(rf"^{currency} *-+$|^-+ *{currency}$", "0")  # as accountants write it
+    unit = currency or "%"
+    text = text.str.replace(rf"^([-(]?){unit} *| *{unit}([-)]?)$", "${1}${2}")
+    if text.str.contains(r"[-)]$").any():
+        text = text.str.replace(r"(\d[.,])-+$", "${1}00")  # a whole price, as in 12,-
+        text = text.str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
+    return text
 
 
 def _currency(text: pl.Series) -> str:

@@ -16,7 +16,7 @@ _OTHER_LATIN = ("cp1250", "cp1254", "cp1257")
 # A table has too little prose to tell code pages apart, so any other must be named.
 _ASSUMED = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", _WESTERN]
 # Western words have no run of accents, and no sign among their letters.
-_GARBLED = re.compile(r"[^\x00-\x7f\s]{4}|[£¥³¹][a-zà-ÿ]{2}|[a-z][£¥³¹¿¾¼][a-z]")
+_GARBLED = re.compile(r"[^\x00-\x7f\s]{4}|[£¥³¹][a-zà-ÿ]{2}|[a-z][£¥³¹¿¾¼][a-z]|[A-Za-z][‚„†‡ˆ‰”][a-z]")
 # Any letter may be another in one of those pages, apart from the few that they all share.
 _TWO_FACED = re.compile(r"[^\W\x00-\x7fäéöóüßÄÉÖÓÜµ²³¹¼½¾]")
 

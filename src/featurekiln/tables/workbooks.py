@@ -11,8 +11,9 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from featurekiln.errors import KilnError, listed, suggestion
 from featurekiln.tables.cells import check_width, plain
+from featurekiln.tables.headers import TOP_ROWS, header_place
 from featurekiln.tables.keys import key_text
-from featurekiln.tables.layout import TOP_ROWS, header_place, tidied
+from featurekiln.tables.layout import tidied
 from featurekiln.tables.names import folded
 
 Rows = list[list[Any]]
