@@ -9,6 +9,8 @@ handlers:
 loggers:
   kedro:
     level: CRITICAL  # ERROR would repeat each message; INFO shows every node, load and save
+  distributed:
+    propagate: false  # Dask has a handler of its own, which it knows how to silence
   featurekiln:
     level: INFO
 

@@ -96,6 +96,37 @@ def test_a_single_slow_series_gets_its_own_lags():
     assert max(draft.output.frame.to_pandas()[lags].corrwith(y)) > 0.98
 
 
+def events_and_rows(rng, n_events, **n_keys):
+    def table(count, first):
+        keys = {name: rng.integers(0, size, count) for name, size in n_keys.items()}
+        return pd.DataFrame(keys | {"at": START + DAY * np.sort(rng.uniform(first, 100, count))})
+
+    return table(n_events, 0), table(2000, 30)
+
+
+def test_refunds_are_not_counted_as_activity():
+    rng = np.random.default_rng(0)
+    log, rows = events_and_rows(rng, 3000, shop=300)
+    log["amount"] = np.where(rng.random(len(log)) < 0.09, -5, 5)
+    sales = log[log["amount"] > 0].assign(sold=lambda table: table["at"])
+    y = (rows["at"] - pd.merge_asof(rows, sales, on="at", by="shop")["sold"].fillna(START)) / DAY
+    dataset = dataset_of(rows, y.clip(upper=30), {"log": {"table": log, "time": "at", "by": "shop"}})
+    output = plan_related(start(dataset, SETTINGS), SETTINGS).recipe.output
+    assert "log_since_last_by_shop_if_amount_over_0" in output
+
+
+def test_two_winning_links_are_tried_together():
+    rng = np.random.default_rng(0)
+    log, rows = events_and_rows(rng, 60_000, shop=70, item=70)
+    usual = rng.normal(size=(70, 1)) + rng.normal(size=70) + rng.normal(size=(70, 70))
+    log["wait"] = usual[log["shop"], log["item"]] + rng.normal(0, 0.3, len(log))
+    y = pd.Series(usual[rows["shop"], rows["item"]])
+    dataset = dataset_of(rows, y, {"log": {"table": log, "time": "at", "by": ["shop", "item"]}})
+    settings = SETTINGS.model_copy(update={"effort": "normal"})
+    made = plan_related(start(dataset, settings), settings).output.frame.to_pandas()
+    assert made.filter(regex="by_(shop_item|item_shop)$").corrwith(y).max() > 0.95
+
+
 def test_it_keeps_nothing_for_a_random_target():
     rows, _, related = tables()
     draft = start(

@@ -111,3 +111,8 @@ def test_the_chart_draws_any_name_without_a_warning(odd_names, caplog):
     picture = importance_chart(importance[importance["by"] == "feature"].iloc[[0] * 4].assign(name=names))
     assert imread(BytesIO(picture)).std() > 0.1
     assert not caplog.records
+
+
+def test_columns_that_predict_as_the_raw_ones_do_are_not_called_a_gain():
+    metrics = {"difference": 0, "interval": [0, 0], "variant": "selected", "metric": "auc", "lift": 0}
+    assert headline(metrics) == "The features add nothing"

@@ -161,9 +161,9 @@ def _notes(card: Card, target: Target, n_given: int, n_split: int) -> tuple[str,
             "Each label is taken to be known right after its row's time. Set horizon if it is later."
         )
     if n_given > len(target):
-        notes.append(f"{n_given - len(target):,} rows have no target and are left out.")
+        notes.append(f"Rows without a target are left out: {n_given - len(target):,}.")
     if n_split < len(target):
-        notes.append(f"{len(target) - n_split:,} rows would link training to test rows, and are in neither.")
+        notes.append(f"Rows that would link training to test rows are in neither: {len(target) - n_split:,}.")
     if target.classes:
         lone = [
             target.classes[place] for place in np.flatnonzero(np.bincount(target.values.astype(int)) == 1)

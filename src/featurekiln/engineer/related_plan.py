@@ -39,7 +39,7 @@ class Bounds:
     block: int  # features that one trial adds at most
 
 
-BOUNDS = {"low": Bounds(200, 4, 16), "normal": Bounds(600, 10, 32), "high": Bounds(1500, 24, 48)}
+BOUNDS = {"low": Bounds(200, 4, 16), "normal": Bounds(600, 16, 48), "high": Bounds(1500, 24, 64)}
 
 
 def plan_related(draft: Draft, settings: Settings) -> Draft:
@@ -55,7 +55,7 @@ def plan_related(draft: Draft, settings: Settings) -> Draft:
     if won:
         fresh, _ = _make(contest, variants(_foremost(contest, won)[: bounds.varied], draft), most // 4)
         others = [*fresh, *(name for name in names if name not in won)]
-        pick = contest.ranked if contest.is_linear else partial(_picks, contest)
+        pick = contest.ranked if contest.is_linear else partial(_steady, contest)
         contest.take_best([Trial("variants of the best related features", pick(others, bounds.block // 2))])
     return _narrowed(draft, contest.draft)
 
@@ -73,8 +73,7 @@ def _first_round(contest: Contest, names: list[str], bounds: Bounds) -> list[str
     names, old = [*names, *parts], [*dates, *parts, *keys]
     choices = [contest.ranked(names, bounds.block, afresh=True)]
     if not contest.is_linear:
-        picks = [_picks(contest, names, bounds.block // 2, afresh) for afresh in (True, False)]
-        steady = list(dict.fromkeys([*picks[0], *picks[1]]))
+        steady = _steady(contest, names, bounds.block // 2)
         choices.append(steady)
         if habits := _habits(contest, steady, names):
             choices.append([*steady, *habits])
@@ -117,7 +116,13 @@ def _foremost(contest: Contest, names: list[str]) -> list[Linked]:
     return [singles[name] for name in ranked]
 
 
-def _picks(contest: Contest, names: list[str], most: int, afresh: bool = False) -> list[str]:
+def _steady(contest: Contest, names: list[str], most: int) -> list[str]:
+    """Up to `most` that say more than the present columns, and as many that mend the present model."""
+    picks = [_picks(contest, names, most, afresh) for afresh in (True, False)]
+    return list(dict.fromkeys([*picks[0], *picks[1]]))
+
+
+def _picks(contest: Contest, names: list[str], most: int, afresh: bool) -> list[str]:
     """By what they say of the present model's errors, or else of the labels, beside the present columns."""
     rows, referee = contest.draft.rows, contest.referee
     if afresh:

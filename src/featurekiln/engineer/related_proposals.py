@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,8 @@ _PROBED_ROWS = 2000
 _FEW_EVENTS = 3
 _FEW_LEVELS, MANY_LEVELS = 30, 250
 _SHARES = 4
+_PAIRED_LINKS = 4  # each pair costs a sort of the table
+_REFUNDS = 0.001, 0.1  # shares of the rows
 _LAGS = [2, 3, 7, 12, 24]  # the last few, and a week of days, a year of months or a day of hours
 
 Proposal = tuple[float, Linked]  # the lower the number, the sooner it gets a place
@@ -80,6 +83,13 @@ def _copyable(table: Related, link: Pairs) -> list[str]:
     return [*_columns(table, link, "number"), *categories]
 
 
+def _refunded(table: Related, link: Pairs, rows: np.ndarray) -> str | None:
+    """An amount that is seldom negative. Those rows are refunds and corrections, and no sign of activity."""
+    names = (name for name in _columns(table, link, "number") if name not in table.outcomes.columns)
+    least, most = _REFUNDS
+    return next((name for name in names if least < np.mean(table.frame.array(name)[rows] < 0) < most), None)
+
+
 def _place(table: Related, link: Pairs) -> dict[str, Any]:
     return {"table": table.name, "by": [as_link(link)] if link else []}
 
@@ -111,6 +121,13 @@ def _of_events(table: Related, link: Pairs, draft: Draft) -> Iterator[Proposal]:
     yield 2, Window([], stats=["decayed_count"], half_lives=half_lives, per_day=True, **at)
     if days := [window for window in windows if window[-1] == "d" and window != "1d"]:
         yield 2, Window([], stats=["active_days"], windows=[*days, ALL], **at)
+    earlier = np.flatnonzero(table.times() < draft.rows.frame.array(time).max())
+    if amount := _refunded(table, link, earlier):
+        real: dict[str, Any] = {"where": f"{quoted(amount)} > 0", **at}
+        yield 1, Window([], stats=["since_last", "active_days"], **real)
+        yield 1, Window([], stats=["active_days"], per_day=True, **real)
+        if days:
+            yield 2, Window([], stats=["active_days"], windows=days, **real)
     for place, name in enumerate(_copyable(table, link)):
         yield place / 20, Latest([name], **at)
     for place, name in enumerate(_columns(table, link, "number")):
@@ -127,7 +144,6 @@ def _of_events(table: Related, link: Pairs, draft: Draft) -> Iterator[Proposal]:
         )
         yield later + 3, Window([name], stats=["sum"], windows=[*windows, ALL], **at)
         yield later + 4, Window([name], stats=["min", "max", "std"], windows=[windows[0], *longest], **at)
-    earlier = np.flatnonzero(table.times() < draft.rows.frame.array(time).max())
     for place, name in enumerate(_columns(table, link, *KEY_KINDS)):
         is_label = name in table.outcomes.columns
         if not is_label:
@@ -156,7 +172,7 @@ def ages(draft: Draft, names: Sequence[str]) -> list[Formula]:
 
 def variants(winners: Sequence[Linked], draft: Draft) -> list[Window]:
     """Near relations of single features, those of the best first."""
-    steps: list[Window] = []
+    steps = list(_on_two_links(winners, draft))
     for winner in winners:
         if isinstance(winner, Window):
             steps += _window_variants(winner)
@@ -167,6 +183,23 @@ def variants(winners: Sequence[Linked], draft: Draft) -> list[Window]:
             steps.append(Window(winner.names, table=winner.table, by=winner.by, stats=["lag"], lags=_LAGS))
     # In training, a window longer than the history is the same as all time. Later it is not.
     return [step for step in steps if (step.reach() or 0) <= _history(draft, step.table)]
+
+
+def _on_two_links(winners: Sequence[Linked], draft: Draft) -> Iterator[Window]:
+    """A column that tells much by airport and by airline may tell more by the airline at that airport."""
+    for name, table in sorted(draft.context.related.items()):
+        numbers = _columns(table, {}, "number")
+        units = [u for u in winners if isinstance(u, Window) and u.table == name and u.link and u.names]
+        units = [unit for unit in units if unit.column in numbers]
+        links = list({tuple(unit.link.items()): unit.link for unit in units}.values())
+        for first, second in combinations(links[:_PAIRED_LINKS], 2):
+            link = first | second
+            if len(set(link.values())) == len(first) + len(second):
+                windows = time_scales(table, link, draft.rows.frame, str(draft.context.time))
+                if windows:
+                    yield Window(
+                        [units[0].column], stats=["ewm"], half_lives=windows[:3], **_place(table, link)
+                    )
 
 
 def independent_values(unit: Window, draft: Draft, every: int) -> float:

@@ -35,18 +35,22 @@ def percent(share: float, sign: str = "") -> str:
 
 def outcome(metrics: Mapping[str, Any]) -> str:
     """`better` or `worse` where the interval leaves out zero, `same` for the raw columns, else `unclear`."""
-    if metrics["difference"] == 0 and metrics["variant"] == "raw":
-        return "same"
     low, high = metrics["interval"] or (0, 0)
+    if metrics["difference"] == 0 and (metrics["variant"] == "raw" or _is_each_row_alike(metrics)):
+        return "same"
     if low <= 0 <= high:
         return "unclear"
     return "better" if (low > 0) == metrics["higher_is_better"] else "worse"
 
 
+def _is_each_row_alike(metrics: Mapping[str, Any]) -> bool:
+    return metrics["interval"] is not None and not any(metrics["interval"])
+
+
 def headline(metrics: Mapping[str, Any]) -> str:
     name, result = metric_name(metrics["metric"]), outcome(metrics)
     if result == "same":
-        return "The raw columns were kept"
+        return "The raw columns were kept" if metrics["variant"] == "raw" else "The features add nothing"
     if metrics["lift"] is None:
         return f"The test rows give no figure for the change in {name}"
     verb = "raise" if metrics["difference"] > 0 else "cut"
@@ -57,7 +61,8 @@ def headline(metrics: Mapping[str, Any]) -> str:
 def comparison(metrics: Mapping[str, Any]) -> str:
     """What stands behind the headline."""
     if outcome(metrics) == "same":
-        return sentence(metrics["verdict"].removeprefix("no automatic features: "))
+        verdict = metrics["verdict"] if metrics["variant"] == "raw" else "they score as the raw columns do"
+        return sentence(verdict.removeprefix("no automatic features: "))
     difference = f"The difference is {number(metrics['difference'], 3, '+')}"
     if metrics["interval"] is None:
         return f"{difference}."
