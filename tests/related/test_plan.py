@@ -115,16 +115,15 @@ def test_refunds_are_not_counted_as_activity():
     assert "log_since_last_by_shop_if_amount_over_0" in output
 
 
-def test_two_winning_links_are_tried_together():
+def test_two_links_are_tried_together():
     rng = np.random.default_rng(0)
-    log, rows = events_and_rows(rng, 60_000, shop=70, item=70)
-    usual = rng.normal(size=(70, 1)) + rng.normal(size=70) + rng.normal(size=(70, 70))
+    log, rows = events_and_rows(rng, 20_000, shop=25, item=25)
+    usual = rng.normal(size=(25, 25))
     log["wait"] = usual[log["shop"], log["item"]] + rng.normal(0, 0.3, len(log))
     y = pd.Series(usual[rows["shop"], rows["item"]])
     dataset = dataset_of(rows, y, {"log": {"table": log, "time": "at", "by": ["shop", "item"]}})
-    settings = SETTINGS.model_copy(update={"effort": "normal"})
-    made = plan_related(start(dataset, settings), settings).output.frame.to_pandas()
-    assert made.filter(regex="by_(shop_item|item_shop)$").corrwith(y).max() > 0.95
+    made = plan_related(start(dataset, SETTINGS), SETTINGS).output.frame.to_pandas()
+    assert made.filter(regex="by_shop_item$").corrwith(y).max() > 0.95
 
 
 def test_it_keeps_nothing_for_a_random_target():

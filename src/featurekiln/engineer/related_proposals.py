@@ -30,7 +30,7 @@ _PROBED_ROWS = 2000
 _FEW_EVENTS = 3
 _FEW_LEVELS, MANY_LEVELS = 30, 250
 _SHARES = 4
-_PAIRED_LINKS = 4  # each pair costs a sort of the table
+_PAIRS, _PAIRED_EVENTS = 10, 20_000_000  # each pair of links keeps a sorted copy of its table
 _REFUNDS = 0.001, 0.1  # shares of the rows
 _LAGS = [2, 3, 7, 12, 24]  # the last few, and a week of days, a year of months or a day of hours
 
@@ -41,9 +41,11 @@ def first_proposals(draft: Draft) -> list[Linked]:
     """The most promising first: every link gets its plain features before any gets its rarer ones."""
     proposals: list[Proposal] = []
     for _, table in sorted(draft.context.related.items()):
-        for link in table.links:
-            if all(name in draft.rows.frame for name in link):
-                proposals += _of_events(table, link, draft) if table.time else _of_static(table, link)
+        links = [link for link in table.links if all(name in draft.rows.frame for name in link)]
+        for link in links:
+            proposals += _of_events(table, link, draft) if table.time else _of_static(table, link)
+        if table.time:
+            proposals += _of_two_links(table, links, draft)
     return [step for _, step in sorted(proposals, key=lambda proposal: proposal[0])]
 
 
@@ -157,6 +159,18 @@ def _of_events(table: Related, link: Pairs, draft: Draft) -> Iterator[Proposal]:
             )
 
 
+def _of_two_links(table: Related, links: list[Pairs], draft: Draft) -> Iterator[Proposal]:
+    """What an airline does at one airport shows neither by airline nor by airport."""
+    pairs = [a | b for a, b in combinations(links, 2) if len(set((a | b).values())) == len(a) + len(b)]
+    for link in [link for link in pairs if link not in links][
+        : min(_PAIRS, _PAIRED_EVENTS // table.frame.n_rows)
+    ]:
+        if windows := time_scales(table, link, draft.rows.frame, str(draft.context.time)):
+            names = _columns(table, link, "number")[:1]
+            stats: Any = ["ewm"] if names else ["decayed_count"]
+            yield 1, Window(names, stats=stats, half_lives=windows, **_place(table, link))
+
+
 def ages(draft: Draft, names: Sequence[str]) -> list[Formula]:
     """A looked-up date says most as its distance from the row's time."""
     time, dates = draft.context.time, [name for name in names if draft.rows.frame.kind(name) == "date"]
@@ -172,7 +186,7 @@ def ages(draft: Draft, names: Sequence[str]) -> list[Formula]:
 
 def variants(winners: Sequence[Linked], draft: Draft) -> list[Window]:
     """Near relations of single features, those of the best first."""
-    steps = list(_on_two_links(winners, draft))
+    steps: list[Window] = []
     for winner in winners:
         if isinstance(winner, Window):
             steps += _window_variants(winner)
@@ -183,23 +197,6 @@ def variants(winners: Sequence[Linked], draft: Draft) -> list[Window]:
             steps.append(Window(winner.names, table=winner.table, by=winner.by, stats=["lag"], lags=_LAGS))
     # In training, a window longer than the history is the same as all time. Later it is not.
     return [step for step in steps if (step.reach() or 0) <= _history(draft, step.table)]
-
-
-def _on_two_links(winners: Sequence[Linked], draft: Draft) -> Iterator[Window]:
-    """A column that tells much by airport and by airline may tell more by the airline at that airport."""
-    for name, table in sorted(draft.context.related.items()):
-        numbers = _columns(table, {}, "number")
-        units = [u for u in winners if isinstance(u, Window) and u.table == name and u.link and u.names]
-        units = [unit for unit in units if unit.column in numbers]
-        links = list({tuple(unit.link.items()): unit.link for unit in units}.values())
-        for first, second in combinations(links[:_PAIRED_LINKS], 2):
-            link = first | second
-            if len(set(link.values())) == len(first) + len(second):
-                windows = time_scales(table, link, draft.rows.frame, str(draft.context.time))
-                if windows:
-                    yield Window(
-                        [units[0].column], stats=["ewm"], half_lives=windows[:3], **_place(table, link)
-                    )
 
 
 def independent_values(unit: Window, draft: Draft, every: int) -> float:
