@@ -13,8 +13,8 @@ from featurekiln.engineer.dataset import Dataset
 from featurekiln.engineer.model import Model
 from featurekiln.errors import listed
 from featurekiln.evaluation.findings import Finding
-from featurekiln.tables.frame import MISSING, Column, Frame, Keys, is_missing
-from featurekiln.tables.keys import UNSEEN, Levels
+from featurekiln.tables.frame import Column, Frame, Keys, is_missing
+from featurekiln.tables.keys import UNSEEN, Levels, as_keys
 from featurekiln.tables.schema import as_table, to_frame
 
 Profile = dict[str, dict[str, Any]]  # plain lists and numbers, by column
@@ -89,14 +89,19 @@ def _cuts(column: Column, kind: str) -> dict[str, Any]:
 
 def _counts(column: Column, cuts: dict[str, Any]) -> np.ndarray:
     """Rows in each bin. The first bin is for gaps."""
+    gaps = np.count_nonzero(is_missing(column))
     if "edges" in cuts:
-        bins = 1 + np.searchsorted(cuts["edges"], np.asarray(column))
+        # A pass for each edge is faster than a search for each row.
+        values = np.ascontiguousarray(column)
+        sizes = np.diff([0, *(np.count_nonzero(values <= edge) for edge in cuts["edges"])])
     elif "levels" in cuts:
-        places = Levels(cuts["levels"][:_BINS]).locate(column)
-        bins = np.where(places == UNSEEN, _BINS + 1, places - MISSING)
+        keys = as_keys(column)
+        counts = pd.Series(keys.counts(), keys.levels)
+        sizes = counts.reindex(cuts["levels"][:_BINS], fill_value=0).to_numpy()
+        sizes = np.pad(sizes, (0, _BINS - len(sizes)))
     else:
-        bins = np.ones(len(column), dtype=int)
-    return np.bincount(np.where(is_missing(column), 0, bins), minlength=_BINS + 3)
+        sizes = np.zeros(0, dtype=int)
+    return np.pad([gaps, *sizes, len(column) - gaps - sizes.sum()], (0, _BINS + 1 - len(sizes)))
 
 
 def _shift(before: np.ndarray, after: np.ndarray) -> float:
