@@ -12,6 +12,7 @@ from pathlib import Path
 
 from lift import print_row
 
+ROUNDS = 3  # of which the middle one counts: two long runs differ by seconds
 KEDRO = [sys.executable, "-m", "featurekiln", "run"]
 WRITE = """
 import sys, polars
@@ -68,5 +69,6 @@ if __name__ == "__main__":
         print_row(*["---:"] * (1 + len(DOORS)))
         for n_rows in map(int, sys.argv[1:] or (1000, 100_000, 1_000_000)):
             measured([sys.executable, "-c", WRITE, str(n_rows)], scratch)
-            costs = [measured(command, scratch) for command in DOORS.values()]
+            rounds = [[measured(command, scratch) for command in DOORS.values()] for _ in range(ROUNDS)]
+            costs = [sorted(door)[ROUNDS // 2] for door in zip(*rounds, strict=True)]
             print_row(f"{n_rows:,}", *(f"{seconds:.1f} s, {peak:.1f} GB" for seconds, peak in costs))

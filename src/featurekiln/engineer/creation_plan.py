@@ -39,7 +39,7 @@ def create_features(contest: Contest, scope: Scope) -> None:
 
 
 def _foremost(contest: Contest, names: list[str]) -> list[str]:
-    return sorted(names, key=lambda name: -contest.finding.importance.get(name, 0))[: 2 * _MOST_COLUMNS]
+    return contest.finding.by_importance(names)[: 2 * _MOST_COLUMNS]
 
 
 def _try_texts(contest: Contest, scope: Scope, texts: list[str]) -> None:

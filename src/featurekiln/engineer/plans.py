@@ -102,7 +102,7 @@ def _try_encodings(contest: Contest, scope: Scope) -> None:
     ]
     if not names:
         return
-    names = sorted(names, key=lambda name: -contest.finding.importance.get(name, 0))[: contest.room // 2]
+    names = contest.finding.by_importance(names)[: contest.room // 2]
     coded = [name for name in names if draft.rows.frame.kind(name) != "identifier"]
     steps: list[Step] = [] if scope.interpretable else [TargetMean([name], folds=10) for name in coded]
     steps += [Frequency([name], measure=count_measure(draft)) for name in names]

@@ -111,9 +111,8 @@ def _habits(contest: Contest, picks: list[str], names: list[str]) -> list[str]:
 
 
 def _foremost(contest: Contest, names: list[str]) -> list[Linked]:
-    importance, singles = contest.finding.importance, _singles(contest.draft)
-    ranked = sorted(singles.keys() & names, key=lambda name: (-importance.get(name, 0), name))
-    return [singles[name] for name in ranked]
+    singles = _singles(contest.draft)
+    return [singles[name] for name in contest.finding.by_importance(sorted(singles.keys() & names))]
 
 
 def _steady(contest: Contest, names: list[str], most: int) -> list[str]:

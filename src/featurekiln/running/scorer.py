@@ -60,7 +60,7 @@ def scored(
         # Training's own ids are optional, so that its card or env serves new rows too.
         if name not in table and name not in model.about.get("id", ()):
             raise KilnError(f'the table has no column "{name}". {suggestion(name, table.columns)}')
-    log.info(_described(model))
+    log.info(_described(model, predicts=work is Scorer.predictions))
     _report_drift(model, model.timed(table, scoring.as_of), is_all=len(folder) < 2)
     return on_cluster(work, scorer, folder, scoring) if folder else iter([work(scorer, table)])
 
@@ -92,11 +92,11 @@ def _with_whole_ids(table: pd.DataFrame, ids: list[str]) -> pd.DataFrame:
     return table.assign(**{name: as_given(keys_from(table[name])) for name in text})
 
 
-def _described(model: Model) -> str:
+def _described(model: Model, predicts: bool) -> str:
     about = model.about
     data = "the flights example" if about.get("example") else shown(Path(about["data"] or "a DataFrame"))
     lines = [f'Using the model for "{about["target"]}", trained on {data} at {about["trained"]}.']
-    if model.target.task == "binary":
+    if predicts and model.target.task == "binary":
         lines.append(f'  It predicts "{model.target.classes[1]}" from a probability of {model.threshold:g}.')
     lines += [f'  The history in "{name}" ends at {end}.' for name, end in model.history_ends().items()]
     return "\n".join(lines)

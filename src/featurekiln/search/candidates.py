@@ -12,7 +12,7 @@ from scipy.stats import rankdata
 
 from featurekiln.recipe.draft import Draft
 from featurekiln.search.contest import Contest
-from featurekiln.search.referee import for_trees
+from featurekiln.search.referee import Finding, for_trees
 from featurekiln.steps.contract import Step
 from featurekiln.tables.frame import KEY_KINDS, Frame, Keys
 
@@ -62,7 +62,7 @@ class Material:
     numbers: list[str]
     keys: list[str]
     made: dict[str, str]  # the step behind each automatic column
-    importance: dict[str, float]
+    finding: Finding
     count_measure: Literal["share", "others"]
 
     @classmethod
@@ -70,15 +70,14 @@ class Material:
         draft, finding = contest.draft, contest.finding
 
         def ranked(*kinds: str) -> list[str]:
-            names = draft.columns(*kinds, label_free=True)
-            return sorted(names, key=lambda name: -finding.importance.get(name, 0))
+            return finding.by_importance(draft.columns(*kinds, label_free=True))
 
         made = {
             name: entry.family for name, entry in draft.recipe.entries.items() if entry.origin == "automatic"
         }
         numbers = [n for n in ranked("number") if made.get(n) not in _PIECES and not tracks_clock(draft, n)]
         keys = [name for name in ranked(*KEY_KINDS) if made.get(name) not in _PIECES]
-        return cls(draft.rows.frame, numbers, keys, made, finding.importance, count_measure(draft))
+        return cls(draft.rows.frame, numbers, keys, made, finding, count_measure(draft))
 
     @property
     def plain_numbers(self) -> list[str]:
@@ -93,9 +92,6 @@ class Material:
     def distinct(self, name: str) -> int:
         column = self.frame[name]
         return len(pd.unique(column.codes if isinstance(column, Keys) else column))
-
-    def by_importance(self, names: Iterable[str]) -> list[str]:
-        return sorted(names, key=lambda name: -self.importance.get(name, 0))
 
 
 def count_measure(draft: Draft) -> Literal["share", "others"]:

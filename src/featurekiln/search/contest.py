@@ -142,8 +142,8 @@ class Contest:
         draft = self.draft
         given = sum(draft.recipe.entries[name].origin != "automatic" for name in draft.recipe.output)
         if given > MAX_JUDGED_COLUMNS and "idle" not in draft.evidence:
-            importance = self.referee.examine(draft.output.frame).importance
-            idle = sorted(importance, key=lambda name: -importance[name])[MAX_JUDGED_COLUMNS:]
+            finding = self.referee.examine(draft.output.frame)
+            idle = finding.by_importance(finding.importance)[MAX_JUDGED_COLUMNS:]
             self.draft = replace(draft, evidence={**draft.evidence, "idle": idle})
         return set(self.draft.evidence.get("idle", ()))
 

@@ -32,7 +32,7 @@ class Crosses:
         for name in [*material.keys[: 4 * scope.keys], *material.recorded_numbers[: 4 * scope.keys]]:
             column = material.frame[name]
             self._keep((name,), column.codes if isinstance(column, Keys) else column)
-        singles = sorted(self.codes, key=lambda key: -material.importance.get(key[0], 0))
+        singles = sorted(self.codes, key=lambda key: -material.finding.importance.get(key[0], 0))
         # Two columns can matter only together, so pairs reach further down than importance would go.
         self.paired = [name for (name,) in singles if self._groups_rows(name)][: scope.keys * 5 // 2]
         self.groupings = self.paired[: scope.keys]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +31,10 @@ class Finding:
     errors: np.ndarray
     losses: np.ndarray
     importance: dict[str, float]  # shares of 1
+
+    def by_importance(self, names: Iterable[str]) -> list[str]:
+        """The most important first. Ties keep their order."""
+        return sorted(names, key=lambda name: -self.importance.get(name, 0))
 
 
 class Referee:

@@ -42,7 +42,7 @@ def linear_scores(material: Material, rows: Labelled) -> Iterator[LinearScore]:
     if len(numbers) + len(keys) < 2:
         return
     stepped = [name for name in numbers if sizes[name] <= _FEW_VALUES]
-    crossed = combinations(material.by_importance([*stepped, *keys])[:_CROSSED_KEYS], 2)
+    crossed = combinations(material.finding.by_importance([*stepped, *keys])[:_CROSSED_KEYS], 2)
     crosses = [(a, b) for a, b in crossed if sizes[a] * sizes[b] <= _MOST_LEVELS]
     yield LinearScore(
         [*numbers, *keys],
@@ -60,12 +60,12 @@ def neighbour_means(material: Material, rows: Labelled, seed: int) -> Iterator[N
     y = target.matrix(target.commonest_classes(MAX_CLASS_COLUMNS) if target.classes else None)
     y = logged(y) if link == "log" else y
     orders = _orders(material, y[:, 0])
-    names = material.by_importance([*material.numbers, *orders])[:_METRIC_COLUMNS]
+    names = material.finding.by_importance([*material.numbers, *orders])[:_METRIC_COLUMNS]
     if not set(names) & set(material.numbers):
         return
     frame = in_order(material.frame, {name: Levels(order) for name, order in orders.items()})
     scores = ranked_matrix(learn_quantiles(frame, names), frame, names)
-    start = np.array([material.importance.get(name, 0) + 1e-4 for name in names]) ** 0.25
+    start = np.array([material.finding.importance.get(name, 0) + 1e-4 for name in names]) ** 0.25
     for additive in (True, False):
         rest = y - trend_of(scores, fit_trend(scores, y, additive))
         weights, noise = learn_metric(scores, rest, 1.5 * start / np.linalg.norm(start), seed)

@@ -10,6 +10,7 @@ import numpy as np
 
 from featurekiln.search.referee import for_trees
 from featurekiln.tables.frame import Column, Frame, Keys
+from featurekiln.tables.splits import stretches
 
 PERIODS = 12
 # Narrow at both ends: a storm or a very late aircraft is rare, and says a lot.
@@ -24,11 +25,7 @@ def _periods(times: np.ndarray | None, n_rows: int) -> np.ndarray:
     """Runs of about equal size. Where there are too few moments for that, the rows are dealt out."""
     if times is None or len(np.unique(times)) < PERIODS:
         return np.arange(n_rows) % PERIODS
-    return _runs(times)
-
-
-def _runs(times: np.ndarray) -> np.ndarray:
-    return np.searchsorted(np.sort(times), times) * PERIODS // len(times)
+    return stretches(times, PERIODS)
 
 
 def steady_picks(frame: Frame, errors: np.ndarray, times: np.ndarray | None, most: int) -> list[str]:
@@ -56,7 +53,7 @@ def period_share(values: np.ndarray, times: np.ndarray) -> float:
     known = ~np.isnan(values)
     if not known.any():
         return 0.0
-    ranks, periods = _bins(values)[known], _runs(times)[known]
+    ranks, periods = _bins(values)[known], stretches(times, PERIODS)[known]
     ranks = ranks - ranks.mean()
     between = np.bincount(periods, ranks) ** 2 / np.bincount(periods).clip(1)
     return between.sum() / ((ranks**2).sum() or np.inf)

@@ -95,8 +95,8 @@ class SplitRule:
         """Numbers for the sets of rows whose errors go together: stretches of time, or else groups."""
         if self.times is None:
             return self.groups
-        stretches = np.searchsorted(np.sort(self.times), self.times) * TIME_STRETCHES // max(self.n_rows, 1)
-        return stretches if len(np.unique(stretches)) >= TIME_STRETCHES // 4 else self.groups
+        numbers = stretches(self.times, TIME_STRETCHES)
+        return numbers if len(np.unique(numbers)) >= TIME_STRETCHES // 4 else self.groups
 
     def _shuffled_units(self, seed: int) -> np.ndarray:
         """For each row, the place of its group (or of itself) in a random order."""
@@ -162,6 +162,11 @@ def split_rule(
             "Fill in their time or remove them."
         )
     return SplitRule(n_rows, numbers, moments, horizon)
+
+
+def stretches(times: np.ndarray, count: int) -> np.ndarray:
+    """Each row's stretch of time, among `count` of about as many rows. No moment is divided."""
+    return np.searchsorted(np.sort(times), times) * count // max(len(times), 1)
 
 
 def _rarest_class(units: np.ndarray, classes: np.ndarray) -> np.ndarray:
