@@ -1,5 +1,6 @@
 import json
 import socket
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,17 @@ from pandas.testing import assert_frame_equal
 from featurekiln import KilnError
 from featurekiln.home import EXAMPLE
 from featurekiln.running import partitions
-from tests.project.running import FEATURES, PREDICTIONS, QUICK, coded_shop, only, refused, run
+from tests.project.running import (
+    FEATURES,
+    PREDICTIONS,
+    QUICK,
+    ROOT,
+    coded_shop,
+    in_new_process,
+    only,
+    refused,
+    run,
+)
 
 BOTH = only("predict,transform")
 
@@ -45,13 +56,17 @@ def test_two_workers_give_what_one_process_gives_with_related_tables(with_histor
         assert_frame_equal(got, wanted)
 
 
-def test_a_local_cluster_is_started_unasked_and_writes_csv(trained, caplog):
+def test_a_local_cluster_is_started_unasked_and_writes_csv(trained):
     rows = coded_shop(60, seed=2)
     rows.to_parquet("all.parquet")
     run("data=all.parquet,format=csv", only("predict"))
     expected = PREDICTIONS.with_suffix(".csv").read_bytes()
-    run(f"data={write_folder(rows, count=3)},format=csv,n_jobs=1", only("predict"))
-    assert not [record for record in caplog.records if record.name.startswith("distributed")]
+    params = f"data={write_folder(rows, count=3).resolve()},output={Path.cwd()}/data,format=csv,n_jobs=1"
+    # Each worker imports the script that started it, and with that the project's logging.
+    kedro = Path(sys.executable).with_name("kedro")
+    done = in_new_process(kedro, "run", only("predict"), "--params", params, cwd=ROOT)
+    assert done.returncode == 0 and "1 Dask workers" in done.stderr
+    assert "Start worker" not in done.stderr
     assert PREDICTIONS.with_suffix(".csv").read_bytes() == expected
 
 

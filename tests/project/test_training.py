@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
@@ -26,6 +27,7 @@ from tests.project.running import (
     run,
     write_shop,
 )
+from tests.tables.test_names import ODD
 
 MAKING = ["creation", "aggregation", "search", "encoding", "scaling", "selection"]
 STAGES = ["ingest", *MAKING, "modeling", "reporting"]
@@ -183,3 +185,11 @@ def test_kedro_itself_runs_the_project_without_a_warning(tmp_path):
     assert "[9/9] reporting" in done.stderr and "kedro run --pipelines predict" in done.stdout
     assert not any(word in done.stderr.lower() for word in ("warn", "info", "error", "mlflow"))
     assert Path("out/06_models/model/model.json").exists()
+
+
+def test_odd_names_come_through_a_whole_run():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(300, len(ODD))), columns=ODD)
+    table.assign(y=table.sum(axis=1)).to_csv("odd.csv", index=False)
+    assert "could not record" not in run("data=odd.csv,target=y,effort=low,n_jobs=1")
+    run("data=odd.csv", only("predict"))
+    assert pd.read_parquet(PREDICTIONS)["prediction"].corr(table.sum(axis=1)) > 0.8
