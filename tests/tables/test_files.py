@@ -3,6 +3,7 @@
 import csv
 import gzip
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -223,7 +224,11 @@ def test_between_two_sheets_the_user_chooses(tmp_path):
         ("firm,n\nBP,1\nShell,2\nTotal,9\n", {"firm": ["BP", "Shell", "Total"], "n": ["1", "2", "9"]}),
         ('a,b\n1,"x,y\nz"\n2,w\n', {"a": ["1", "2"], "b": ["x,y\nz", "w"]}),
         ("a,n\nann,1\n\nbob,n/a\ncy,3\n", {"a": ["ann", "bob", "cy"], "n": ["1", "n/a", "3"]}),
-        ("Report,Sales\nDate,2024-01-01\n\ncity,n\nOslo,1\n", {"city": ["Oslo"], "n": ["1"]}),
+        ("a,n\nann,1\n\nbob,absent\ncy,3\n", {"a": ["ann", "bob", "cy"], "n": ["1", "absent", "3"]}),
+        (
+            "a,b,\nA,1950,2001\nB,1850,1890\n",
+            {"a": ["A", "B"], "b": ["1950", "1850"], "column_3": ["2001", "1890"]},
+        ),
         ("who,sales,\nland,2022,2023\nPeru,5,6\n", {"land": ["Peru"], "2022": ["5"], "2023": ["6"]}),
     ],
 )
@@ -244,6 +249,39 @@ def test_notes_beside_a_row_do_not_make_it_the_header(size, notes, saved):
 def test_a_last_row_that_sums_up_nothing_stays(last, saved):
     text = "name,a,b\n" + "".join(f"p{n},{n},{n}\n" for n in range(1, 7)) + last
     assert len(read_cells(saved(text))) == 7
+
+
+@pytest.mark.parametrize(
+    ("text", "n_rows"),
+    [
+        ("id,quality,rooms,price\n1,good,3,100\n2,poor,3,250\n3,average,3,175\n", 3),
+        ("sector,year\n" + "Energy,2024\n" * 10 + "Media,2024\n" * 30, 40),
+        ("id,a,b\n1,5,1\n2,7,1\n3,3,2\n4,3,2\n5,1,2\n15,,\n", 6),
+        ("title,body,tag\nfirst one,x,y\nsecond one,x,z\n,,\nthird one,,\n", 3),
+        ("name,city,\nAnn,Paris,\nBob,Rome,check\n", 2),
+        ("Report,Q1,,,,\nid,a,b,c,d,e\nu,x,,,,\nv,,x,,,\nw,,,x,,\nz,,,,x,\n", 4),
+        ("name,a\n" + "".join(f"p{n},{n % 3}\n" for n in range(7)) + "Average,0.86\n", 7),
+        ("name,a\nx,1\ny,2\nz,4\nTotal sales,7\n,\nSource: the till,\n", 3),
+    ],
+)
+def test_exactly_the_rows_of_data_are_kept(text, n_rows, saved):
+    assert len(read_cells(saved(text))) == n_rows
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_clean_tables_come_back_whole(seed, saved):
+    rng = np.random.default_rng(seed)
+    n_rows, width = rng.choice([3, 6, 10, 40]), rng.choice([1, 2, 5, 300])
+    table = pd.DataFrame(rng.poisson(rng.choice([0.2, 1, 5]), (n_rows, width))).add_prefix("count")
+    table = table.assign(rating=rng.choice(["good", "average", "no rating"], n_rows), year=2024)
+    table = table.iloc[:, rng.permutation(width + 2)[: rng.integers(2, width + 3)]]
+    table = table.mask(rng.random(table.shape) < rng.choice([0, 0.3]))
+    cells = read_cells(saved(table.to_csv(index=False)))
+    assert (list(cells), len(cells)) == (list(table), len(table.dropna(how="all")))
+
+
+def test_one_record_of_nested_values_is_a_row(saved):
+    assert list(read_cells(saved('{"user": {"age": 3}, "tags": ["a"]}', "t.jsonl"))) == ["user.age", "tags"]
 
 
 def test_what_is_left_out_is_said(saved, caplog):
@@ -280,6 +318,7 @@ def test_read_table_gives_each_column_its_natural_dtype(saved):
         ("t.csv", 'a,b\n1,x\n2,"y\n3,z\n4,w\n', 'quote before "y" is never closed'),
         ("t.csv", 'a,b\n1,x\n2,"y\n3,z\n4,5" pipe\n5,w\n', 'quote before "y" is never closed'),
         ("t.csv", 'a,b\n1,x\n"y,2\nz,3\n5" pipe,4\nw,5\n', 'quote before "y,2" is never closed'),
+        ("t.csv", "a,n\nx,1\ny,2\nTotal,3\nz,5\n", "'Total, 3' sums up those above it, but more follow"),
         ("t.csv", "amount\n1,5\n2,5\n3,25\n", '"1", "5" in place of names'),
         ("t.json", CLEAN.to_json(date_format="iso"), "one object that holds the whole table"),
         ("t.json", CLEAN.to_json(orient="split", date_format="iso"), "one object that holds the whole table"),

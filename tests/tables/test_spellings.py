@@ -73,23 +73,29 @@ def test_with_no_sign_either_way_the_card_must_say(text, decimal, cells):
     assert values(frame["x"]) == values(to_frame(cells(text, read_table), schema)["x"]) == [1.25]
 
 
-def test_columns_that_disagree_on_the_mark_settle_nothing(cells):
-    table = cells("x\ty\tz\n3.091\t913,07\t68.9%\n992\t2,5\t1.5%\n")
+@pytest.mark.parametrize("reader", [read_cells, read_table])
+def test_columns_that_disagree_on_the_mark_settle_nothing(reader, cells):
+    table = cells("x\ty\tz\n3.091\t913,07\t68.9%\n992\t2,5\t1.5%\n", reader)
     with pytest.raises(KilnError, match='"3.091" could be 3091'):
         trained(table)
     with pytest.raises(KilnError, match='"3.091" could be 3091'):
         to_frame(table, trained({"x": [1, 5], "y": [1.5, 2], "z": [0.1, 0.7]})[0])
 
 
-@pytest.mark.parametrize("gap", "-/.")
-def test_short_dates_that_may_start_with_the_year_are_not_guessed_at(gap):
-    dates = [date.replace("-", gap) for date in ("23-04-18", "23-10-24", "24-02-07")]
+@pytest.mark.parametrize(("spelling", "every"), [("%y-%m-%d", "MS"), ("%y/%m/%d", "D"), ("%y.%m.%d", "D")])
+def test_short_dates_that_may_start_with_the_year_are_not_guessed_at(spelling, every):
+    dates = pd.date_range("2023-04-01", periods=40, freq=every).strftime(spelling).tolist()
     with pytest.raises(KilnError, match="year first or last"):
         read(*dates)
     with pytest.raises(KilnError, match="year first or last"):
         later(["2023-01-05", "2023-02-06"], dates)
-    assert read(*dates, date_order="day_first")[0] == "2018-04-23 00:00:00"
-    assert read(*(gap.join(date.split(gap)[::-1]) for date in dates))[0] == "2023-04-18 00:00:00"
+    assert read(*dates, date_order="day_first")[0] == "2001-04-23 00:00:00"
+
+
+@pytest.mark.parametrize(("spelling", "every"), [("%d.%m.%y", "MS"), ("%d/%m/%y", "ME"), ("%d/%m/%y", "D")])
+def test_other_short_dates_end_in_the_year(spelling, every):
+    dates = pd.date_range("2005-01-31", periods=250, freq=every)
+    assert read(*dates.strftime(spelling)) == [str(date) for date in dates]
 
 
 @pytest.mark.parametrize("copies", [1, 40])

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from featurekiln.models.metrics import score
-from featurekiln.tables.splits import Labelled, SplitRule
+from featurekiln.tables.splits import Labelled, SplitRule, stretches
 
 CONFIDENCE = 0.95
 _BLOCKS = 30
@@ -42,7 +42,7 @@ def _blockings(rule: SplitRule, seed: int) -> list[np.ndarray]:
     units = np.arange(rule.n_rows) if rule.groups is None else np.unique(rule.groups, return_inverse=True)[1]
     blockings = [np.random.default_rng(seed).permutation(units.max() + 1)[units] % _BLOCKS]
     if rule.times is not None:
-        periods = np.searchsorted(np.sort(rule.times), rule.times) * _PERIODS // rule.n_rows
+        periods = stretches(rule.times, _PERIODS)
         if len(np.unique(periods)) >= _LEAST_PERIODS:
             blockings.append(periods)
     return blockings

@@ -24,14 +24,12 @@ from featurekiln.tables.dates import counted_dates, read_dates, refuse_year_firs
 from featurekiln.tables.frame import KEY_KINDS, Column, Keys, Kind
 from featurekiln.tables.habits import NO_HABITS, Habits
 from featurekiln.tables.keys import key_text, keys_from
+from featurekiln.tables.level_spellings import PADDED, code_page_spellings, code_spellings, fixed_digits
 from featurekiln.tables.numbers import each_as_number, finite, read_numbers
-from featurekiln.tables.text_files import misreadings
 from featurekiln.tables.units import largest, noted_units
 
 _FIRST_LOOK = 40  # cells that say whether a full reading as numbers or dates is worth its time
 _MOST_STRAYS = 0.2  # a column with no more than this share of strays was probably meant to have none
-_PADDED = r"^0[0-9]+$"
-_MOST_ACCENTED = 1000  # levels whose misreadings are stored
 
 
 @dataclass(frozen=True)
@@ -109,7 +107,7 @@ def _read_unknown(cells: pd.Series, habits: Habits) -> tuple[ColumnType, Column]
     kind = _likely_kind(text)
     if kind is None:
         return _read_keys(cells, None)
-    padded = text.filter(text.str.contains(_PADDED))
+    padded = text.filter(text.str.contains(PADDED))
     if kind == "number" and len(padded):
         return _read_keys(cells, "category", doubt=f'the leading zero of "{padded[0]}" makes it a code')
     with within(_place(cells)):
@@ -227,10 +225,10 @@ def _read_keys(
     keys = _keys(cells, ColumnType("category"))
     levels = texts(keys.levels)
     kind = kind or ("text" if _is_prose(levels, keys.counts().sum()) else "category")
-    coded, aliases = _code_spellings(levels) if kind != "text" else (False, {})
+    coded, aliases = code_spellings(levels) if kind != "text" else (False, {})
     if kind != "text" and levels.str.contains(r"[^\x00-\x7f]").any():
-        aliases |= _code_page_spellings(keys)
-    digits = _fixed_digits(levels) if coded else 0
+        aliases |= code_page_spellings(keys)
+    digits = fixed_digits(levels) if coded else 0
     column_type = ColumnType(kind, coded=coded, digits=digits, aliases=aliases, doubt=doubt, stray=stray)
     if coded and without_markers(levels).null_count():
         keys = _keys(cells, column_type)
@@ -244,31 +242,3 @@ def _is_prose(levels: pl.Series, n_cells: int) -> bool:
     gaps = levels.str.count_matches(r"\s+|[\p{Han}\p{Hiragana}\p{Katakana}]{2}").to_numpy()
     words = gaps.mean() + 1
     return (words >= 3 and len(levels) > 0.3 * n_cells) or (words >= 10 and len(levels) > 100)
-
-
-def _code_spellings(levels: pl.Series) -> tuple[bool, dict[str, str]]:
-    """Whether the levels are mostly numbers, and those that another reader would spell another way."""
-    known = without_markers(levels).drop_nulls()
-    is_whole = known.str.contains(r"^[0-9]+$")
-    others = known.filter(~is_whole & known.str.contains(r"^\P{L}*$|^(?:true|false)$"))
-    numbers = {
-        level: key_text(number)
-        for level, number in zip(others, each_as_number(others), strict=True)
-        if not np.isnan(number)
-    }
-    taken = set(known) if numbers else set()
-    aliases = {number: level for level, number in sorted(numbers.items()) if number not in taken}
-    return len(known) > 0 and 2 * (is_whole.sum() + len(numbers)) >= len(known), aliases
-
-
-def _fixed_digits(levels: pl.Series) -> int:
-    codes = levels.filter(levels.str.contains(r"^[0-9]+$"))
-    lengths = codes.str.len_bytes().unique()
-    return lengths[0] if len(lengths) == 1 and codes.str.contains(_PADDED).any() else 0
-
-
-def _code_page_spellings(keys: Keys) -> dict[str, str]:
-    """No file's bytes say which Latin code page it has, so a level is also known by its misreadings."""
-    accented = [level for level in keys.commonest(len(keys.levels)) if not level.isascii()][:_MOST_ACCENTED]
-    taken = set(keys.levels)
-    return {other: level for level in accented[::-1] for other in sorted(misreadings(level) - taken)}

@@ -77,13 +77,13 @@ def read_dates(text: pl.Series, settle: Callable[[str], bool]) -> Reading:
 
 
 def refuse_year_first(text: pl.Series) -> None:
-    """23-04-18 is taken to end in its year, unless the first part varies less, as years do."""
+    """23/04/18 ends in its year, unless its last part runs through a month. 23-04-18 may do either."""
     known = without_markers(text).drop_nulls()
     if known.is_empty() or not re.match(_SHORT_DATE, known[0]):
         return
     first, month, last = known.str.extract_groups(_SHORT_DATE).struct.unnest().cast(pl.Float64).to_numpy().T
-    is_likelier = np.ptp(first) < np.ptp(last) or (np.ptp(first) == np.ptp(last) and known[0][2] == "-")
-    if is_likelier and month.max() <= 12 and 1 <= last.min() <= last.max() <= 31:
+    is_like_days = last.max() >= 30 and len(np.unique(last)) > max(20, len(np.unique(first)))
+    if (is_like_days or known[0][2] == "-") and month.max() <= 12 and 1 <= last.min() <= last.max() <= 31:
         raise Ambiguous(
             f'"{known[0]}" could have the year first or last. Write its dates as 2024-01-31; '
             "or, in training, set date_order to day_first or month_first if the year is last."

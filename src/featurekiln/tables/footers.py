@@ -1,15 +1,15 @@
-"""Finding where the data ends, above totals, averages and notes."""
+"""Finding where the data ends, above totals and notes. A row goes only on strong evidence."""
 
 from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 import polars as pl
 
+from featurekiln.errors import KilnError
 from featurekiln.tables.cells import plain, shortened, texts
 from featurekiln.tables.keys import cell_text
 from featurekiln.tables.numbers import each_as_number
@@ -18,67 +18,106 @@ log = logging.getLogger(__name__)
 
 _LAST_ROWS = 12  # a footer is among these
 _LEAST_ROWS = 5  # fewer can add up by chance
-_LABELS: dict[str, Callable[[np.ndarray], float]] = {
-    r"(grand )?(totals?|sums?)|summe|gesamt\w*|totale|totaal|suma|итого|合计|合計": np.sum,
-    r"average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|media": np.mean,
-}
+_TOTAL = re.compile(
+    r"(?i)((grand )?(totals?|sums?)|summe|gesamt\w*|totale|totaal|suma|итого|合计|合計)\b.{0,20}"
+)
+_MEAN = re.compile(r"(?i)(average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|media)[:.]?")
+
+Row = list[str]
 
 
 def without_footer(table: pd.DataFrame) -> pd.DataFrame:
     """A footer starts with a row that sums up those above it, or with an empty row that only notes follow."""
     start = max(0, len(table) - 2 * _LAST_ROWS)
     rows = [[cell_text(cell) for cell in row] for row in table.iloc[start:].to_numpy(object)]
-    last = len(rows) - 1
-    while last > 0 and (_is_note(rows[last]) or _summary_named(rows[last])):
-        last -= 1
-    for place in range(max(last, len(rows) - _LAST_ROWS, 2), len(rows)):
-        rest = [row for row in rows[place:] if any(row)]
-        is_apart = not any(rows[place]) and table.shape[1] > 2 and all(map(_is_note, rest))
-        if rest and (is_apart or _sums_up(table.iloc[: start + place + 1], rows[: place + 1])):
-            first = shortened(", ".join(filter(None, rest[0])))
-            log.info(f"Totals or notes below the data are left out, from {first!r}.")
+    for place in range(max(len(rows) - _LAST_ROWS, 2), len(rows)):
+        row, below = rows[place], [row for row in rows[place + 1 :] if any(row)]
+        is_last = all(_is_note(other) or _label(other) is not None for other in below)
+        if not any(row):
+            found = bool(below) and all(map(_is_note, below)) and _stands_apart(below[0], rows[:place])
+        elif (label := _label(row)) is not None:
+            found = _is_as_labelled(table.iloc[: start + place + 1], row, label)
+        else:
+            found = is_last and _is_sums(table.iloc[: start + place + 1], rows[: place + 1])
+        if found:
+            shown = repr(shortened(", ".join(filter(None, row if any(row) else below[0]))))
+            if not is_last:
+                raise KilnError(
+                    f"the row {shown} sums up those above it, but more follow. Delete all but the data."
+                )
+            log.warning(f"Totals or notes below the data are left out, from {shown}.")
             return table.iloc[: start + place]
     return table
 
 
-def _is_note(row: list[str]) -> bool:
-    """Empty, or a lone phrase. A lone word or number may be a row with nothing but its key."""
-    return not any(row) or (sum(map(bool, row)) == 1 and bool(re.search(r"[^\W\d]{2}.*[\s:]", "".join(row))))
+def _is_note(row: Row) -> bool:
+    """A lone phrase. A lone word or number may be a row with nothing but its key."""
+    return sum(map(bool, row)) == 1 and bool(re.search(r"[^\W\d]{2}.*[\s:]", "".join(row)))
 
 
-def _summary_named(row: list[str]) -> Callable[[np.ndarray], float] | None:
-    words = [cell.lower().rstrip(":.") for cell in row if 0 < len(cell) < 20]
-    return next((how for label, how in _LABELS.items() if any(re.fullmatch(label, w) for w in words)), None)
+def _stands_apart(note: Row, above: list[Row]) -> bool:
+    """Whether a lone phrase is unlike the cells above it."""
+    place = next(at for at, cell in enumerate(note) if cell)
+    sign = ": " if ": " in note[place] else " "
+    return len(note) > (1 if sign == ": " else 2) and not any(sign in row[place] for row in above)
 
 
-def _sums_up(table: pd.DataFrame, rows: list[list[str]]) -> bool:
-    """Whether the last row does. A word alone is not enough, since Total is also a company."""
-    if how := _summary_named(rows[-1]):
-        places = [at for at, cell in enumerate(rows[-1]) if any(map(str.isdigit, cell))]
-        return any(_ends_in(how, table.iloc[:, at]) for at in places)
-    if len(rows) <= _LEAST_ROWS or not any(rows[-1]) or table.shape[1] == 1:
+def _label(row: Row) -> int | None:
+    return next((at for at, cell in enumerate(row) if _TOTAL.fullmatch(cell) or _MEAN.fullmatch(cell)), None)
+
+
+def _is_as_labelled(table: pd.DataFrame, row: Row, label: int) -> bool:
+    """The word alone is not enough: Total is also a company, and average a rating."""
+    if (table.iloc[:-1, label].astype("str") == row[label]).any():
         return False
-    sums = sum(_ends_in(np.sum, table.iloc[:, at]) for at in _towering(rows))
-    return sums >= min(2, sum(map(bool, rows[-1])))
+    columns = [table.iloc[:, at] for at in _numbered(row) if at != label]
+    if _TOTAL.fullmatch(row[label]):
+        return any(map(_ends_in_sum, columns))
+    return len(table) > _LEAST_ROWS and bool(columns) and all(map(_ends_in_mean, columns))
 
 
-def _towering(rows: list[list[str]]) -> np.ndarray:
+def _is_sums(table: pd.DataFrame, rows: list[Row]) -> bool:
+    """Whether most of the last row's numbers are. One alone counts only where the row has no key."""
+    needed = max(2 if rows[-1][0] else 1, len(_numbered(rows[-1])) // 2 + 1)
+    if len(rows) <= _LEAST_ROWS or len(places := _towering(rows)) < needed:
+        return False
+    is_alone = needed == 1 and sum(map(bool, rows[-1])) == 1
+    return (needed > 1 or is_alone) and sum(_ends_in_sum(table.iloc[:, at]) for at in places) >= needed
+
+
+def _numbered(row: Row) -> list[int]:
+    return [at for at, cell in enumerate(row) if re.search("[1-9]", cell)]
+
+
+def _towering(rows: list[Row]) -> np.ndarray:
     """The columns whose last number is as large as a sum would be. Only they are worth reading whole."""
     digits = pl.Series([cell for row in rows for cell in row]).str.replace_all(r"[^\d.,]", "")
-    sizes = np.nan_to_num(_both_ways(digits)).reshape(2, len(rows), -1)
+    sizes = np.nan_to_num(_under_either_mark(digits)).reshape(2, len(rows), -1)
     above, last = sizes[:, :-1], sizes[:, -1]
     towers = (last > 0.99 * above.sum(axis=1)) & ((above > 0).sum(axis=1) > 2)
     return np.flatnonzero(towers.any(axis=0))
 
 
-def _ends_in(how: Callable[[np.ndarray], float], cells: pd.Series) -> bool:
-    for numbers in _both_ways(texts(plain(cells).astype("str"))):
-        above = numbers[:-1][~np.isnan(numbers[:-1])]
-        if len(above) and numbers[-1] != 0 and np.isclose(how(above), numbers[-1], rtol=1e-3):
-            return True
-    return False
+def _ends_in_sum(cells: pd.Series) -> bool:
+    return any(np.isclose(above.sum(), last, rtol=1e-3) for above, last in _readings(cells))
 
 
-def _both_ways(text: pl.Series) -> np.ndarray:
+def _ends_in_mean(cells: pd.Series) -> bool:
+    """To as many decimals as it shows. Whole numbers are too often a rounded mean by chance."""
+    decimals = len(re.split("[.,]", re.sub(r"[^\d.,]", "", cell_text(cells.iloc[-1])) + ".")[1])
+    slack = 0.51 / 10**decimals if decimals else 0
+    return any(
+        np.ptp(above) and np.isclose(above.mean(), last, atol=slack) for above, last in _readings(cells)
+    )
+
+
+def _readings(cells: pd.Series) -> list[tuple[np.ndarray, float]]:
+    """The numbers above the last, and the last."""
+    both = _under_either_mark(texts(plain(cells).astype("str")))
+    parts = [(numbers[:-1][~np.isnan(numbers[:-1])], numbers[-1]) for numbers in both]
+    return [(above, last) for above, last in parts if len(above)]
+
+
+def _under_either_mark(text: pl.Series) -> np.ndarray:
     """The decimal mark is not known yet."""
     return np.array([each_as_number(text), each_as_number(text.str.replace_many({".": ",", ",": "."}))])

@@ -15,6 +15,7 @@ from featurekiln.tables.dates import shown_order
 from featurekiln.tables.numbers import shown_mark
 
 SEPARATOR = "featurekiln_separator"  # the key in a table's `attrs`, for one that came from delimited text
+MARKS = "featurekiln_marks"  # and for the decimal marks of columns that have since become numbers
 
 # Spreadsheets that write decimal commas separate by semicolons, and anyone may separate by tabs.
 _UNSURE_MARKS = {";": ".,", "\t": ",", "|": ","}
@@ -38,7 +39,7 @@ class Habits:
             return self.decimal
         separator = None if self.table is None else self.table.attrs.get(SEPARATOR)
         # Between commas, a quoted "1,2" is as likely a list as a number.
-        if len(marks := self._shown_marks) == 1 and separator not in marks:
+        if len(marks := self.shown_marks) == 1 and separator not in marks:
             return min(marks)
         if trained:
             return trained
@@ -67,8 +68,9 @@ class Habits:
         )
 
     @cached_property
-    def _shown_marks(self) -> set[str]:
-        return self._answers(shown_mark)
+    def shown_marks(self) -> set[str]:
+        noted = () if self.table is None else self.table.attrs.get(MARKS, ())
+        return self._answers(shown_mark) | set(noted)
 
     @cached_property
     def _shown_orders(self) -> set[bool]:

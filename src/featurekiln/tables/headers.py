@@ -7,13 +7,13 @@ import re
 from collections.abc import Sequence
 
 from featurekiln.errors import KilnError, listed
-from featurekiln.tables.cells import MARKERS, shortened
+from featurekiln.tables.cells import shortened
 
 log = logging.getLogger(__name__)
 
 TOP_ROWS = 60  # the header is among these
 VALUE = re.compile(r"[-+(]?\W?\d[\d.,:/ -]*[%)]?")
-_YEAR = re.compile(r"(19|20)\d\d")
+_YEAR = re.compile(r"[12]\d{3}")
 
 Rows = Sequence[Sequence[str]]
 
@@ -27,14 +27,17 @@ def header_place(rows: Rows) -> int:
         raise KilnError("it is empty. Export the table again.")
     usual = _usual(filled)
     first = next(place for place, count in enumerate(filled) if 2 * count > usual)
-    first = _below_details(rows, filled, first)
     data = (at for at in range(first + 1, len(rows)) if filled[at] >= usual and _holds_data(rows, at))
     if end := next(data, None):
         place = max(range(first, end), key=lambda at: filled[at] * (at == first or not _holds_data(rows, at)))
-    else:  # among words alone, a row that is fuller than usual is no likelier to be the names
-        place = max(range(first, len(rows)), key=lambda at: min(filled[at], usual))
+    else:
+        place = _among_words(rows, filled)
     if any(filled[:place]):
-        _announce(rows[place], place)
+        names = [shortened(name) for name in rows[place] if name]
+        _refuse_numbers(names, place)
+        log.info(
+            f"The names are taken from row {place + 1} ({listed(names, 3)}); rows above it are left out."
+        )
     return place
 
 
@@ -46,28 +49,27 @@ def _usual(filled: list[int]) -> int:
 
 
 def _holds_data(rows: Rows, place: int) -> bool:
-    """Years above other numbers are names."""
+    """A run of years above other numbers is a row of names."""
     values = {at: cell for at, cell in enumerate(rows[place]) if VALUE.fullmatch(cell)}
+    years = {int(cell) for cell in values.values() if _YEAR.fullmatch(cell)}
+    if len(years) < 2 or max(years) - min(years) >= len(years):
+        return bool(values)
     below = [cell for row in rows[place + 1 : place + 2] for at, cell in enumerate(row) if at in values]
-    are_years = len(values) > 1 and all(map(_YEAR.fullmatch, values.values()))
-    return bool(values) and not (are_years and all(below) and below and not any(map(_YEAR.fullmatch, below)))
+    are_names = below and all(map(_YEAR.fullmatch, values.values())) and all(below)
+    return not are_names or any(map(_YEAR.fullmatch, below))
 
 
-def _below_details(rows: Rows, filled: list[int], first: int) -> int:
-    """Pairs such as `Report, Sales` are as full as a narrow table, but an empty row and names follow them."""
-    gap = next((place for place in range(first, len(rows)) if filled[place] != 2), len(rows))
-    top = next((place for place in range(gap, len(rows) - 1) if filled[place]), gap)
-    if top == gap or filled[top] < 2 or rows[top] == rows[first]:
-        return first
-    are_names = not _holds_data(rows, top) and not any(cell and cell.lower() in MARKERS for cell in rows[top])
-    return top if are_names and _holds_data(rows, top + 1) else first
+def _among_words(rows: Rows, filled: list[int]) -> int:
+    """With no number to mark the data, only a short row or one with gaps inside it is passed over."""
+    first = next(place for place, count in enumerate(filled) if 2 * count > max(filled))
+    below = next((place for place in range(first + 1, len(rows)) if filled[place]), first)
+    is_patchy = len(rows[first]) < len(rows[below]) or any(rows[first][filled[first] :])
+    return below if is_patchy and filled[below] > filled[first] else first
 
 
-def _announce(header: Sequence[str], place: int) -> None:
-    names = [shortened(name) for name in header if name]
+def _refuse_numbers(names: list[str], place: int) -> None:
     if all(VALUE.fullmatch(name) and not _YEAR.fullmatch(name) for name in names):
         raise KilnError(
             f"row {place + 1} is the first full one, and holds {listed(names, 3)} in place of names. "
             "Give each column a name, and write a lone column's numbers with a decimal point."
         )
-    log.info(f"The names are taken from row {place + 1} ({listed(names, 3)}); rows above it are left out.")

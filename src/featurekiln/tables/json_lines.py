@@ -30,10 +30,13 @@ def read_records(data: bytes) -> pd.DataFrame:
 
 
 def _is_whole_table(data: bytes) -> bool:
+    """As pandas writes one by default, or with its rows under `data`."""
     only = json.loads(data)
-    return (
-        isinstance(only, dict) and bool(only) and all(isinstance(part, dict | list) for part in only.values())
-    )
+    if not isinstance(only, dict):
+        return False
+    if isinstance(only.get("data"), list):
+        return only.keys() <= {"columns", "index", "schema", "data"}
+    return all(isinstance(part, dict) and "0" in part for part in only.values()) and bool(only)
 
 
 def _by_line(data: bytes) -> Iterator[Any]:

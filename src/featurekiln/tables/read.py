@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import zlib
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +17,7 @@ from featurekiln.tables.cells import Ambiguous, is_text, texts
 from featurekiln.tables.column_types import ColumnType, read_column
 from featurekiln.tables.delimited import read_delimited
 from featurekiln.tables.frame import Column, Keys
-from featurekiln.tables.habits import Habits
+from featurekiln.tables.habits import MARKS, Habits
 from featurekiln.tables.json_lines import read_records
 from featurekiln.tables.schema import as_table
 from featurekiln.tables.text_files import read_utf8
@@ -94,8 +93,11 @@ def read_table(path: str | Path) -> pd.DataFrame:
     habits, columns, facts = Habits(cells), dict(cells.items()), {}
     for name in cells.columns:
         if is_text(cells[name]):
-            with suppress(Ambiguous):
+            try:
                 column_type, column = read_column(cells[name], habits=habits)
+            except Ambiguous:
+                cells.attrs[MARKS] = sorted(habits.shown_marks)
+            else:
                 columns[name] = _typed(cells[name], column_type, column)
                 facts[name] = vars(column_type)
     table = pd.DataFrame(columns)

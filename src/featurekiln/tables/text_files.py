@@ -11,13 +11,12 @@ from featurekiln.errors import KilnError
 
 log = logging.getLogger(__name__)
 
-_WESTERN = "cp1252"
-_OTHER_LATIN = ("cp1250", "cp1254", "cp1257")
+WESTERN = "cp1252"
 # A table has too little prose to tell code pages apart, so any other must be named.
-_ASSUMED = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", _WESTERN]
+_ASSUMED = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", WESTERN]
 # Western words have no run of accents, and no sign among their letters.
 _GARBLED = re.compile(r"[^\x00-\x7f\s]{4}|[£¥³¹][a-zà-ÿ]{2}|[a-z][£¥³¹¿¾¼][a-z]|[A-Za-z][‚„†‡ˆ‰”][a-z]")
-# Any letter may be another in one of those pages, apart from the few that they all share.
+# Any letter may be another one in another Latin code page, apart from the few that they all share.
 _TWO_FACED = re.compile(r"[^\W\x00-\x7fäéöóüßÄÉÖÓÜµ²³¹¼½¾]")
 
 
@@ -36,7 +35,7 @@ def read_utf8(path: Path, encoding: str | None = None) -> bytes:
         ) from None
     if not encoding and "1252" in str(used):
         if garbled := _GARBLED.search(text):
-            raise KilnError(f'it is not Unicode, and as {_WESTERN} it has "{garbled[0]}". Please {remedy}.')
+            raise KilnError(f'it is not Unicode, and as {WESTERN} it has "{garbled[0]}". Please {remedy}.')
         if letter := _TWO_FACED.search(text):
             log.warning(
                 f'"{path.name}" is not Unicode and is read as Western European, so it has '
@@ -51,12 +50,3 @@ def _word_at(text: str, place: int) -> str:
         re.split(r"\W", text[place : place + 30]),
     )
     return before[-1] + after[0]
-
-
-def misreadings(level: str) -> set[str]:
-    """How this text comes out of a file in another Latin code page, and what it may have been in one."""
-    pairs = [pair for page in _OTHER_LATIN for pair in ((page, _WESTERN), (_WESTERN, page))]
-    spellings = {level.encode(saved, "replace").decode(read, "replace") for saved, read in pairs}
-    return {
-        text for text in spellings - {level} if text.count("?") == level.count("?") and "\ufffd" not in text
-    }
