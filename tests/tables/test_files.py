@@ -218,6 +218,7 @@ def test_between_two_sheets_the_user_chooses(tmp_path):
         ("a\n1\n2\n", {"a": ["1", "2"]}),
         (",a\n0,x\n1,y\n", {"column_1": ["0", "1"], "a": ["x", "y"]}),
         ("0,1,2\n5,6,7\n", {"0": ["5"], "1": ["6"], "2": ["7"]}),
+        ("a,b\nu;v;w,x;y;z\nx;y;z,u;v;w\n", {"a": ["u;v;w", "x;y;z"], "b": ["x;y;z", "u;v;w"]}),
         ("a,b\n", {"a": [], "b": []}),
         ('a,b\n1,"two\nlines"\n', {"a": ["1"], "b": ["two\nlines"]}),
         ("a,b\nx;y;z,5'3\"\n", {"a": ["x;y;z"], "b": ["5'3\""]}),

@@ -57,7 +57,10 @@ def _lines(data: bytes) -> io.TextIOWrapper:
 def _separator(data: bytes) -> str:
     # The detector is slow on long lines, and their starts show as much.
     sample = "\n".join(line[:2000].rstrip("\r\n") for line in islice(_lines(data), TOP_ROWS // 2))
-    dialect = Detector().detect(sample, delimiters=_SEPARATORS)
+    # Lists in cells can outvote the separator, but they are not in the header.
+    rows = re.sub(r'"[^"]*("|$)', "x", sample).split("\n")
+    everywhere = [sign for sign in _SEPARATORS if all(sign in row for row in rows if row)]
+    dialect = Detector().detect(sample, delimiters=everywhere or _SEPARATORS)
     return (dialect and dialect.delimiter) or ","
 
 
