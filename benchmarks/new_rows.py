@@ -58,7 +58,7 @@ def pipeline(X, y, n_trees):
 
 
 def compare(label, ours, theirs, rows):
-    repeats = 200 if len(rows) == 1 else 3
+    repeats = 200 if len(rows) <= 1000 else 5
     times = [np.median(timeit.repeat(lambda f=f: f(rows), number=1, repeat=repeats)) for f in (ours, theirs)]
     print_row(label, f"{len(rows):,}", *(f"{1000 * t:,.1f}" for t in times), f"{times[1] / times[0]:.1f}")
 

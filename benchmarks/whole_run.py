@@ -14,6 +14,7 @@ from lift import print_row
 
 ROUNDS = 3  # of which the middle one counts: two long runs differ by seconds
 KEDRO = [sys.executable, "-m", "featurekiln", "run"]
+PARAMS = ["--params", "data=orders.csv,target=returned"]
 WRITE = """
 import sys, polars
 from orders import orders
@@ -23,28 +24,8 @@ ENGINEER = """
 from featurekiln import FeatureEngineer, read_table
 FeatureEngineer(target="returned").fit_transform(read_table("orders.csv"))
 """
-# What a run computes, without Kedro, MLflow, the report or any file written.
-THE_WORK = """
-from featurekiln.engineer.confirmation import choose
-from featurekiln.engineer.dataset import prepare
-from featurekiln.engineer.model import fit_model
-from featurekiln.engineer.settings import Settings
-from featurekiln.evaluation.audit import audit
-from featurekiln.evaluation.scores import evaluate
-from featurekiln.tables.card import Card
-from featurekiln.tables.read import read_cells
-
-cells, settings = read_cells("orders.csv"), Settings()
-dataset = prepare(cells, cells["returned"], Card(target="returned"), settings, settings.test_size)
-del cells
-audit(dataset, settings)
-choice = choose(dataset, settings)
-evaluate(choice, dataset, settings)
-fit_model(choice.plan, dataset, settings)
-"""
 DOORS = {
-    "`kedro run`": [*KEDRO, "--params", "data=orders.csv,target=returned"],
-    "the same work in Python": [sys.executable, "-c", THE_WORK],
+    "`kedro run`": [*KEDRO, *PARAMS],
     "`predict`": [*KEDRO, "--pipelines", "predict", "--params", "data=orders.csv"],
     "`FeatureEngineer`": [sys.executable, "-c", ENGINEER],
 }
