@@ -115,6 +115,23 @@ def test_refunds_are_not_counted_as_activity():
     assert "log_since_last_by_shop_if_amount_over_0" in output
 
 
+def test_a_busy_keys_count_is_tried_against_last_weeks():
+    dataset = dataset_of(*busy_shops(np.random.default_rng(0)))
+    output = plan_related(start(dataset, SETTINGS), SETTINGS).recipe.output
+    assert any("7d_earlier_by_shop" in name for name in output)
+
+
+def busy_shops(rng):
+    """Each shop has its own weekly rhythm, and the label is whether it has just lost half its trade."""
+    usual, is_down = rng.integers(1, 15, (12, 42)) * 2, rng.random((12, 420)) < 0.1
+    counts = np.tile(usual, 10) // np.where(is_down, 2, 1)  # for each four hours
+    shop, slot = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), 420)
+    log = pd.DataFrame({"shop": shop, "at": START + DAY / 6 * (slot + rng.random(len(slot)))})
+    shop, slot = rng.integers(0, 12, 2000), np.sort(rng.integers(60, 420, 2000))
+    rows = pd.DataFrame({"shop": shop, "at": START + DAY / 6 * (slot + 1)})
+    return rows, pd.Series(is_down[shop, slot]), {"log": {"table": log, "time": "at", "by": "shop"}}
+
+
 def test_two_links_are_tried_together():
     rng = np.random.default_rng(0)
     log, rows = events_and_rows(rng, 20_000, shop=25, item=25)

@@ -38,6 +38,7 @@ def everything(rows, events):
         Window(["x"], stats=list(STATISTICS), windows=WINDOWS, **DETAILS | {"levels": [1]}),
         Window(["tag"], stats=["distinct", "last", "share"], where="x > 0", levels=["q"]),
         Window(["x"], stats=["count", "sum"], windows=WINDOWS, per_day=True, over="all_keys"),
+        Window(["x"], stats=["count", "mean"], windows=WINDOWS, versus_earlier="6h", compare="difference"),
         Latest(["x", "tag"]),
     ]
     return pd.concat([made(step.set_params(related=related, time="at"), rows) for step in steps], axis=1)
@@ -113,6 +114,22 @@ def test_combined_features_equal_the_two_references_combined():
     assert_values(
         own["x_mean_48h_minus_all_keys_by_key"], plain("mean", ["key"], "48h") - plain("mean", [], "48h")
     )
+
+
+@pytest.mark.parametrize("stat", ["count", "mean"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_window_against_its_earlier_self(stat, seed):
+    rows, events = random_tables(seed)
+    then = rows["at"] - DAY
+    earlier = rows.assign(at=then.where(then > events["at"].min()))
+    now, before = (
+        pd.Series(expected(part, events, stat, "x", ["key"], "48h"), dtype=float) for part in (rows, earlier)
+    )
+    step = window(events, stat, windows=["48h"], versus_earlier="1d", compare="difference")
+    found = made(step, rows).iloc[:, 0]
+    assert_values(found, now - before)
+    assert found.name.endswith("_48h_minus_1d_earlier_by_key") and found.nunique() > 2
+    assert step.reach() == 3 * DAY // pd.Timedelta(1, "us")
 
 
 @pytest.mark.parametrize("stat", ["count", "decayed_count"])

@@ -25,6 +25,7 @@ LADDER = [
     *("1d", "2d", "4d", "7d", "14d", "28d", "56d", "112d", "182d", "364d", "728d", "1456d"),
 ]
 _LENGTHS = np.array([microseconds(length) for length in LADDER])
+_FOUR_WEEKS = _LENGTHS[LADDER.index("28d")]
 _WINDOWS = 4
 _PROBED_ROWS = 2000
 _FEW_EVENTS = 3
@@ -123,6 +124,11 @@ def _of_events(table: Related, link: Pairs, draft: Draft) -> Iterator[Proposal]:
     yield 2, Window([], stats=["decayed_count"], half_lives=half_lives, per_day=True, **at)
     if days := [window for window in windows if window[-1] == "d" and window != "1d"]:
         yield 2, Window([], stats=["active_days"], windows=[*days, ALL], **at)
+    if (hours := _hours_from(windows[0])) and _history(draft, table.name) > _FOUR_WEEKS:
+        # A busy key's count follows the hour and the weekday. What is unusual shows against last week's.
+        for compare in ("ratio", "difference"):
+            weekly: dict[str, Any] = {"versus_earlier": "7d", "compare": compare}
+            yield 1, Window([], stats=["count"], windows=hours, **weekly, **at)
     earlier = np.flatnonzero(table.times() < draft.rows.frame.array(time).max())
     if amount := _refunded(table, link, earlier):
         real: dict[str, Any] = {"where": f"{quoted(amount)} > 0", **at}
@@ -157,6 +163,10 @@ def _of_events(table: Related, link: Pairs, draft: Draft) -> Iterator[Proposal]:
                 0 if is_label else place / 5 + 3,
                 Window([name], stats=["share"], levels=levels, windows=lengths, **at),
             )
+
+
+def _hours_from(shortest: str) -> list[str]:
+    return [length for length in ("1h", "2h", "4h", "8h") if LADDER.index(length) >= LADDER.index(shortest)]
 
 
 def _of_two_links(table: Related, links: list[Pairs], draft: Draft) -> Iterator[Proposal]:
@@ -228,6 +238,8 @@ def _window_variants(winner: Window) -> Iterator[Window]:
         (stat,) = winner.stats
     elif window != ALL:
         yield from (replace(winner, windows=[length]) for length in _beside(window, -1, 1))
+    if winner.versus_earlier:
+        return
     compare: Any = "ratio" if stat in TOTALS else "difference"
     if stat in ("mean", "sum"):
         yield replace(winner, stats=["median" if stat == "mean" else "max"], per_day=False)

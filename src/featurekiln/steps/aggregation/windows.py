@@ -87,21 +87,27 @@ class Window(Timed, Summary):
     over: Literal["all_keys"] | Length | None = option(
         None, "Compare each feature with the same in this longer window, or with that of `all_keys`."
     )
-    compare: Literal["ratio", "difference"] = option("ratio", "How `over` compares the two.")
+    versus_earlier: Length | None = option(
+        None, "Compare each feature with what it was this long before, such as `7d`."
+    )
+    compare: Literal["ratio", "difference"] = option(
+        "ratio", "How `over` or `versus_earlier` compares the two."
+    )
 
     def check(self) -> None:
         super().check()
         weighted = [stat for stat in self.stats if STATISTICS[stat].varies == "half_lives"]
         if weighted and (not self.half_lives or ALL in self.half_lives):
             raise KilnError(f"{weighted[0]} needs a length of time. Add `half_lives`, such as [7d].")
-
+        if self.versus_earlier and (self.over or self.versus_earlier == ALL):
+            raise KilnError("versus_earlier takes a length of time, such as 7d, and no `over` beside it.")
         others = [stat for stat in self.stats if stat not in TOTALS]
         if self.per_day and others:
             raise KilnError(f"per_day is for counts and sums, not for {others[0]}. Give that its own step.")
 
     def kinds(self) -> tuple[Kind, ...]:
         kinds = super().kinds()
-        return kinds[:1] if self.over and self._copying() else kinds
+        return kinds[:1] if (self.over or self.versus_earlier) and self._copying() else kinds
 
     def _copying(self) -> bool:
         return bool({"last", "lag"} & set(self.stats))
@@ -133,12 +139,20 @@ class Window(Timed, Summary):
 
     def reach(self) -> int | None:
         lengths = self._lengths()
-        return None if ALL in lengths else max(microseconds(length) or 0 for length in lengths)
+        if ALL in lengths:
+            return None
+        return max(microseconds(length) or 0 for length in lengths) + self._shift()
+
+    def _shift(self) -> int:
+        return microseconds(self.versus_earlier or ALL) or 0
 
     def features(self, state: State) -> list[Feature]:
         tag, words = ("_per_day", ", per day") if self.per_day else ("", "")
-        if self.over:
-            sign = "over" if self.compare == "ratio" else "minus"
+        sign = "over" if self.compare == "ratio" else "minus"
+        if self.versus_earlier:
+            tag = f"{tag}_{sign}_{self.versus_earlier}_earlier"
+            words = f"{words}, {sign} the same {duration_in_words(self.versus_earlier)} earlier"
+        elif self.over:
             other = "all keys" if self.over == "all_keys" else _in_words(self.over)
             tag, words = f"{tag}_{sign}_{self.over}", f"{words}, {sign} the same for {other}"
         return [
@@ -151,14 +165,22 @@ class Window(Timed, Summary):
     def apply(self, state: State, frame: Frame, context: Context) -> Sequence[Column]:
         table = context.related[self.table]
         own: Any = self._results(table, frame, self.link)
-        if self.over is None:
+        if self.versus_earlier:
+            others: Any = self._results(table, self._set_back(table, frame), self.link)
+        elif self.over is None:
             return [column for columns in own for column in columns]
-        if self.over == "all_keys":
-            others: Any = self._results(table, frame, {})
+        elif self.over == "all_keys":
+            others = self._results(table, frame, {})
         else:
             own, others = [columns[:-1] for columns in own], [columns[-1:] for columns in own]
         compare = np.divide if self.compare == "ratio" else np.subtract
         return [column for pair in zip(own, others, strict=True) for column in compare(*pair)]
+
+    def _set_back(self, table: Related, frame: Frame) -> Frame:
+        """The rows at their earlier times. Before the table starts, no events does not mean none happened."""
+        times = frame.array(str(self.time)) - np.timedelta64(self._shift(), "us")
+        times[times <= np.datetime64(table.start, "us")] = np.datetime64("NaT", "us")
+        return frame.with_columns({str(self.time): times})
 
     def _results(self, table: Related, frame: Frame, link: Pairs) -> list[list[Column]]:
         results: Any = self.compute(table, frame, link, self._lengths(), self.time)
