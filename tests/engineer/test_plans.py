@@ -65,3 +65,13 @@ def test_long_names_that_collide_survive_a_refit():
         table, np.arange(50) % 2
     )
     assert list(features) == ["a", "b", "x" * 120, "x" * 118 + "_2"]
+
+
+def test_a_long_table_keeps_a_weak_effect_that_a_small_sample_would_hide():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(80_000, 9))).add_prefix("x")
+    y = table["x0"] + 0.12 * table.iloc[:, 1:5].sum(axis=1) + rng.normal(0, 2, len(table))
+    settings = make_settings({"n_jobs": 1})
+    dataset = prepare(table, y, Card(), settings)
+    kept = run_stage("selection", start(dataset, settings), dataset, settings).recipe.output
+    assert {"x0", "x1", "x2", "x3", "x4"} <= set(kept) < set(table)

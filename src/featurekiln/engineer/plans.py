@@ -68,11 +68,17 @@ def select(draft: Draft, dataset: Dataset, settings: Settings) -> Draft:
     pruned = draft.add("selection", "automatic", [Variance(), copies])
     # Being neither constant nor a copy is no reason worth giving.
     pruned = pruned.noting({name: draft.reasons.get(name, "") for name in pruned.recipe.output})
-    pruned = pruned.add("selection", "automatic", [_BORUTA[settings.effort]])
+    pruned = pruned.add("selection", "automatic", [boruta_for(len(draft.rows), settings.effort)])
     staying = {*wanted, *pruned.recipe.output}
     output = tuple(name for name in draft.recipe.output if name in staying)
     pruned = replace(pruned, recipe=replace(pruned.recipe, output=output))
     return pruned.noting(dict.fromkeys(wanted, "written by hand"))
+
+
+def boruta_for(n_rows: int, effort: str) -> Boruta:
+    """A small sample of a long table hides effects that the model, with all its rows, can use."""
+    boruta = _BORUTA[effort]
+    return replace(boruta, max_rows=max(boruta.max_rows, n_rows // 2))
 
 
 def _contested(
