@@ -41,6 +41,11 @@ def test_further_lookups_and_row_wise_steps_come_before_the_window():
     assert spent(pickle.loads(pickle.dumps(fitted)), few) == spent(fitted, few)
 
 
+def test_two_rows_of_one_entity_and_time_are_both_kept_with_the_same_history():
+    fitted, few = engineer(related(), SPEND).fit(rows()), rows(4)
+    assert spent(fitted, pd.concat([few, few])) == 2 * spend(few, sales(), products())
+
+
 def test_newer_tables_serve_one_call_and_need_only_the_columns_in_use():
     fitted, few = engineer(related(), SPEND).fit(rows()), rows(3)
     sold, priced = sales(2000).drop(columns="remark"), products().assign(price=1.0).drop(columns="aisle")

@@ -172,9 +172,8 @@ def _hours_from(shortest: str) -> list[str]:
 def _of_two_links(table: Related, links: list[Pairs], draft: Draft) -> Iterator[Proposal]:
     """What an airline does at one airport shows neither by airline nor by airport."""
     pairs = [a | b for a, b in combinations(links, 2) if len(set((a | b).values())) == len(a) + len(b)]
-    for link in [link for link in pairs if link not in links][
-        : min(_PAIRS, _PAIRED_EVENTS // table.frame.n_rows)
-    ]:
+    most = min(_PAIRS, _PAIRED_EVENTS // table.frame.n_rows)
+    for link in [link for link in pairs if link not in links][:most]:
         if windows := time_scales(table, link, draft.rows.frame, str(draft.context.time)):
             names = _columns(table, link, "number")[:1]
             stats: Any = ["ewm"] if names else ["decayed_count"]
