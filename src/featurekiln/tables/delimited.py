@@ -133,14 +133,15 @@ def _ragged_message(row: arrow_csv.InvalidRow, separator: str) -> str:
 
 def _refuse_open_quote(cells: pa.Table, body: memoryview, separator: str) -> None:
     """A quote that is never closed swallows the rows after it, up to the end or to the next stray quote."""
-    suspects = cells.columns[-1][-1:].drop_null().to_pylist()
+    suspects = [(cell, body[-4000:]) for cell in cells.columns[-1][-1:].drop_null().to_pylist()]
     for column in cells.columns:
         tall = column.filter(pc.match_substring(column, "\n"))
         breaks, separators = (pc.count_substring(tall, sign).to_numpy() for sign in ("\n", separator))
-        suspects += tall.filter(separators == breaks * (cells.num_columns - 1))[:_SUSPECTS].to_pylist()
-    for cell in suspects:
+        like_rows = tall.filter(separators == breaks * (cells.num_columns - 1))
+        suspects += [(cell, body) for cell in like_rows[:_SUSPECTS].to_pylist()]
+    for cell, text in suspects:
         closed = cell[-20:].replace('"', '""') + '"'
-        if len(cell.splitlines()) > 1 and not re.search(re.escape(closed.encode()), body):
+        if len(cell.splitlines()) > 1 and not re.search(re.escape(closed.encode()), text):
             raise KilnError(
                 f'the quote before "{shortened(cell.splitlines()[0])}" is never closed. Close it.'
             )

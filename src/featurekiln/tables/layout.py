@@ -23,8 +23,11 @@ def tidied(header: Sequence[str], body: pd.DataFrame) -> pd.DataFrame:
     table = body.iloc[:, kept].set_axis(
         [names[place] or free_name(f"column_{place + 1}", names) for place in kept], axis=1
     )
-    table = without_footer(table)
-    table = _without(table, _rows_of(table, [""] * len(kept)))
+    empty = _rows_of(table, [""] * len(kept))
+    # Spreadsheets pad the end with any number of empty rows, and a footer lies above those.
+    end = 1 + np.delete(np.arange(len(table)), empty).max(initial=-1)
+    table = without_footer(table.iloc[:end])
+    table = _without(table, empty[empty < len(table)])
     if len(kept) > 1:
         table = _without(table, _rows_of(table, [header[place].strip() for place in kept]))
     _refuse_units(table)
