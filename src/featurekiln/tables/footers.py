@@ -78,11 +78,12 @@ def _is_as_labelled(table: pd.DataFrame, row: Row, label: int) -> bool:
 
 def _is_sums(table: pd.DataFrame, rows: list[Row]) -> bool:
     """Whether most of the last row's numbers are. One alone counts only where the row has no key."""
-    needed = max(2 if rows[-1][0] else 1, len(_numbered(rows[-1])) // 2 + 1)
+    last = rows[-1]
+    is_alone = not last[0] and sum(map(bool, last)) == 1
+    needed = 1 if is_alone else max(2, len(_numbered(last)) // 2 + 1)
     if len(rows) <= _LEAST_ROWS or len(places := _towering(rows)) < needed:
         return False
-    is_alone = needed == 1 and sum(map(bool, rows[-1])) == 1
-    return (needed > 1 or is_alone) and sum(_ends_in_sum(table.iloc[:, at]) for at in places) >= needed
+    return sum(_ends_in_sum(table.iloc[:, at]) for at in places) >= needed
 
 
 def _numbered(row: Row) -> list[int]:
