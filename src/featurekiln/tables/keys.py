@@ -46,7 +46,7 @@ def keys_from(
 ) -> Keys:
     """Keys from values of any dtype."""
     codes, distinct = pd.factorize(values)
-    if spell is key_text and len(distinct) > 1000 and _are_keys_already(distinct):
+    if spell is key_text and len(distinct) > 150 and _are_keys_already(distinct):
         return Keys(codes.astype(np.int32), np.asarray(distinct, dtype=object), kind)
     places = {"": MISSING}
     merged = [places.setdefault(spell(value), len(places) - 1) for value in distinct.tolist()]
