@@ -46,6 +46,15 @@ def _weights(seen, now):
     return [0.5 ** ((now - event["at"]) / HALF_LIFE) for event in seen]
 
 
+def _first_of_each_day(seen):
+    return list({event["at"].date(): event for event in reversed(seen)}.values())
+
+
+def _commonness(event, events, column):
+    so_far = [other for other in events if other["at"] <= event["at"]]
+    return sum(other[column] == event[column] for other in so_far) / len(so_far)
+
+
 OF_EVENTS = {
     "count": lambda seen, now: len(seen),
     "since_first": lambda seen, now: (now - seen[0]["at"]) / DAY,
@@ -53,6 +62,7 @@ OF_EVENTS = {
     "mean_gap": lambda seen, now: statistics.mean((b["at"] - a["at"]) / DAY for a, b in pairwise(seen)),
     "active_days": lambda seen, now: len({event["at"].date() for event in seen}),
     "decayed_count": lambda seen, now: sum(_weights(seen, now)),
+    "decayed_active_days": lambda seen, now: sum(_weights(_first_of_each_day(seen), now)),
 }
 OF_VALUES = {
     "sum": sum,
@@ -72,13 +82,15 @@ WEIGHTED = {
 }
 
 
-def statistic(stat, column, seen, now):
+def statistic(stat, column, seen, now, events):
     if seen is None:
         return np.nan
     try:
         if stat in OF_EVENTS:
             return OF_EVENTS[stat](seen, now)
         seen = [event for event in seen if not pd.isna(event[column])]
+        if stat == "commonness":
+            return statistics.mean(_commonness(event, events, column) for event in seen)
         values = [event[column] for event in seen]
         return WEIGHTED[stat](values, _weights(seen, now)) if stat in WEIGHTED else OF_VALUES[stat](values)
     except (ValueError, IndexError, ZeroDivisionError):  # too few values
@@ -88,6 +100,6 @@ def statistic(stat, column, seen, now):
 def expected(rows, events, stat, column, keys, window="all", timed=True):
     events = events.to_dict("records")
     return [
-        statistic(stat, column, visible(row, events, keys, window, timed), row["at"])
+        statistic(stat, column, visible(row, events, keys, window, timed), row["at"], events)
         for row in rows.to_dict("records")
     ]

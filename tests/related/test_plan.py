@@ -13,6 +13,7 @@ import yaml
 from featurekiln.engineer.choice import Plan
 from featurekiln.engineer.dataset import prepare
 from featurekiln.engineer.related_plan import BOUNDS, plan_related
+from featurekiln.engineer.related_profile import profile_steps
 from featurekiln.engineer.related_proposals import time_scales
 from featurekiln.engineer.settings import Settings
 from featurekiln.engineer.stages import start
@@ -141,6 +142,42 @@ def test_two_links_are_tried_together():
     dataset = dataset_of(rows, y, {"log": {"table": log, "time": "at", "by": ["shop", "item"]}})
     made = plan_related(start(dataset, SETTINGS), SETTINGS).output.frame.to_pandas()
     assert made.filter(regex="by_shop_item$").corrwith(y).max() > 0.95
+
+
+def customers(days=(120, 150, 180, 210)):
+    """Each has a steady rate of visits, and the label is the number of visits in the next 30 days."""
+    rng = np.random.default_rng(0)
+    rates = rng.gamma(1, 1 / 20, 500)
+    who = np.repeat(np.arange(500), rng.poisson(rates * 210) + 1)
+    log = pd.DataFrame({"who": who, "at": START + DAY * rng.uniform(0, 210, len(who))})
+    log = log.assign(paid=rng.gamma(2, 9, len(log)), item=rng.integers(0, 400, len(log)))
+    rows = pd.DataFrame(
+        [(key, START + DAY * day) for day in days for key in range(500)], columns=["who", "at"]
+    )
+    related = {"log": {"table": log, "time": "at", "by": "who", "categorical": ["item"]}}
+    return rows, pd.Series(rng.poisson(rates[rows["who"]] * 30)), related
+
+
+@pytest.mark.parametrize("model", ["lightgbm", "linear"])
+def test_keys_listed_at_a_few_moments_get_a_whole_profile(model):
+    settings = Settings(model=model, n_jobs=1)
+    draft = plan_related(start(dataset_of(*customers()), settings), settings)
+    profile = {name for name in draft.recipe.output if "profile" in draft.reasons.get(name, "")}
+    assert {"log_since_last_by_who", "paid_median_by_who", "item_commonness_by_who"} <= profile
+    formulas = [draft.recipe.entries[name].formula for name in draft.recipe.output]
+    formulas += [row["formula"] for row in draft.evidence["discarded"]]
+    assert len(set(formulas)) == len(formulas)
+
+
+@pytest.mark.parametrize("days", [range(120, 210, 2), (120, 120, 150, 150, 180, 180)])
+def test_many_moments_or_repeated_keys_get_no_profile(days):
+    assert profile_steps(start(dataset_of(*customers(days)), SETTINGS)) == []
+
+
+def test_a_profile_that_says_nothing_is_not_kept():
+    rows, y, related = customers()
+    draft = start(dataset_of(rows, y.sample(frac=1, random_state=0, ignore_index=True), related), SETTINGS)
+    assert profile_steps(draft) and plan_related(draft, SETTINGS).recipe.output == draft.recipe.output
 
 
 def test_it_keeps_nothing_for_a_random_target():

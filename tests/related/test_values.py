@@ -12,7 +12,7 @@ WINDOWS = ["6h", "48h", "all"]
 LINKS = [["key"], ["key", "side"], []]
 DETAILS = {"levels": ["q"], "lags": [3], "half_lives": ["18h"]}
 CASES = [(stat, "tag" if stat == "share" else "x") for stat in STATISTICS] + [
-    (stat, "tag") for stat in ("distinct", "last", "lag")
+    (stat, "tag") for stat in ("distinct", "last", "lag", "commonness")
 ]
 
 
@@ -36,7 +36,7 @@ def everything(rows, events):
     related = {"log": {"table": events, "time": "at", "by": ["key", ["key", "side"]]}}
     steps = [
         Window(["x"], stats=list(STATISTICS), windows=WINDOWS, **DETAILS | {"levels": [1]}),
-        Window(["tag"], stats=["distinct", "last", "share"], where="x > 0", levels=["q"]),
+        Window(["tag"], stats=["distinct", "last", "share", "commonness"], where="x > 0", levels=["q"]),
         Window(["x"], stats=["count", "sum"], windows=WINDOWS, per_day=True, over="all_keys"),
         Window(["x"], stats=["count", "mean"], windows=WINDOWS, versus_earlier="6h", compare="difference"),
         Latest(["x", "tag"]),

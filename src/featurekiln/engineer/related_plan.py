@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
+from featurekiln.engineer.related_profile import profile_steps
 from featurekiln.engineer.related_proposals import (
     MANY_LEVELS,
     ages,
@@ -29,7 +30,6 @@ _SLOW = 0.4  # the share of a column's spread that may lie between periods
 _FEW_VALUES = 250
 _LEAST_SLOW_GAIN = 0.03
 _LOOKED_AT_ROWS = 3000
-_LEADING = 3
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,9 @@ def plan_related(draft: Draft, settings: Settings) -> Draft:
     if not contest.referee.folds or contest.room <= 0:
         return draft
     most = min(bounds.candidates, MAX_CELLS // len(draft.rows))
+    spare = _profile_round(contest, bounds)
     names, slow = _make(contest, first_proposals(draft), most * 3 // 4)
+    names += spare
     names += contest.make(ages(contest.draft, [*names, *draft.columns("date")]))
     won = _first_round(contest, names, bounds) + _slow_round(contest, slow, bounds)
     if won:
@@ -58,6 +60,14 @@ def plan_related(draft: Draft, settings: Settings) -> Draft:
         pick = contest.ranked if contest.is_linear else partial(_steady, contest)
         contest.take_best([Trial("variants of the best related features", pick(others, bounds.block // 2))])
     return _narrowed(draft, contest.draft)
+
+
+def _profile_round(contest: Contest, bounds: Bounds) -> list[str]:
+    """Try the profile as a whole. Names those of its features that are left to compete one by one."""
+    names, _ = _make(contest, profile_steps(contest.draft), bounds.block)
+    dates, keys = _superseded(contest)
+    won = contest.take_best([Trial("features of a key's profile", names, [*dates, *keys])])
+    return [name for name in names if name not in won]
 
 
 def _first_round(contest: Contest, names: list[str], bounds: Bounds) -> list[str]:
@@ -75,8 +85,6 @@ def _first_round(contest: Contest, names: list[str], bounds: Bounds) -> list[str
     if not contest.is_linear:
         steady = _steady(contest, names, bounds.block // 2)
         choices.append(steady)
-        if habits := _habits(contest, steady, names):
-            choices.append([*steady, *habits])
     won = contest.take_best(
         Trial("features from related tables", added, [name for name in old if name not in added])
         for added in choices
@@ -97,17 +105,6 @@ def _slow_round(contest: Contest, names: list[str], bounds: Bounds) -> list[str]
     if contest.referee.lead(finding, contest.finding)[0] < _LEAST_SLOW_GAIN:
         return []
     return contest.take_best([Trial("slowly changing features", picks, dates)])
-
-
-def _habits(contest: Contest, picks: list[str], names: list[str]) -> list[str]:
-    """Where a best pick is how often or how lately a key had events, the link's other such features.
-
-    They are noisy views of one thing, so a model gains from averaging what no single one would add.
-    """
-    singles = _singles(contest.draft)
-    links = {name: (unit.table, unit.link) for name, unit in singles.items() if not unit.names}
-    best = [links[name] for name in picks[:_LEADING] if name in links]
-    return [name for name in names if name not in picks and links.get(name) in best[:1]]
 
 
 def _foremost(contest: Contest, names: list[str]) -> list[Linked]:
@@ -146,13 +143,15 @@ def _superseded(contest: Contest) -> tuple[list[str], list[str]]:
 
 def _make(contest: Contest, steps: Iterable[Linked], most: int) -> tuple[list[str], list[str]]:
     """Fit the first steps, up to this many features. Names those that vary quickly, and slowly."""
-    draft, made = contest.draft, []
+    draft = contest.draft
+    made: list[Linked] = []
     known = {entry.formula for entry in draft.recipe.entries.values()}
     for step in steps:
         for unit in step.split(draft.rows.frame, (), draft.context):
             formulas = {feature.formula for feature in unit.features({})}
             if len(formulas) <= most and not formulas <= known:
-                made.append(unit)
+                new = (one for one in unit.singles() if one.features({})[0].formula not in known)
+                made += new if formulas & known else [unit]
                 most, known = most - len(formulas), known | formulas
     names = contest.make(made)
     constant = [name for name in names if is_constant(contest.draft.rows.frame[name])]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
 from typing import Any
@@ -47,6 +47,10 @@ def first_proposals(draft: Draft) -> list[Linked]:
             proposals += _of_events(table, link, draft) if table.time else _of_static(table, link)
         if table.time:
             proposals += _of_two_links(table, links, draft)
+    return in_order(proposals)
+
+
+def in_order(proposals: Iterable[Proposal]) -> list[Linked]:
     return [step for _, step in sorted(proposals, key=lambda proposal: proposal[0])]
 
 
@@ -67,54 +71,60 @@ def time_scales(table: Related, link: Pairs, rows: Frame, time: str) -> list[str
     ]
 
 
-def _columns(table: Related, link: Pairs, *kinds: str) -> list[str]:
+def columns_of(table: Related, link: Pairs, *kinds: str) -> list[str]:
     """Labels come first, and then the table's own order."""
     names = [name for name in table.offered if table.frame.kind(name) in kinds and name not in link.values()]
     return sorted(names, key=lambda name: name not in table.outcomes.columns)
 
 
-def _levels(table: Related, name: str) -> int:
+def count_levels(table: Related, name: str) -> int:
     return len(as_keys(table.frame[name]).levels)
 
 
 def _copyable(table: Related, link: Pairs) -> list[str]:
     categories = [
         name
-        for name in _columns(table, link, "category")
-        if _levels(table, name) <= MANY_LEVELS and name not in table.outcomes.columns
+        for name in columns_of(table, link, "category")
+        if count_levels(table, name) <= MANY_LEVELS and name not in table.outcomes.columns
     ]
-    return [*_columns(table, link, "number"), *categories]
+    return [*columns_of(table, link, "number"), *categories]
 
 
-def _refunded(table: Related, link: Pairs, rows: np.ndarray) -> str | None:
-    """An amount that is seldom negative. Those rows are refunds and corrections, and no sign of activity."""
-    names = (name for name in _columns(table, link, "number") if name not in table.outcomes.columns)
-    least, most = _REFUNDS
-    return next((name for name in names if least < np.mean(table.frame.array(name)[rows] < 0) < most), None)
+def _earlier_rows(table: Related, draft: Draft) -> np.ndarray:
+    return np.flatnonzero(table.times() < draft.rows.frame.array(str(draft.context.time)).max())
 
 
-def _place(table: Related, link: Pairs) -> dict[str, Any]:
+def without_refunds(table: Related, link: Pairs, draft: Draft) -> str | None:
+    """A filter on an amount that is seldom negative. Refunds and corrections are no sign of activity."""
+    rows, (least, most) = _earlier_rows(table, draft), _REFUNDS
+    for name in columns_of(table, link, "number"):
+        if name not in table.outcomes.columns and least < np.mean(table.frame.array(name)[rows] < 0) < most:
+            return f"{quoted(name)} > 0"
+    return None
+
+
+def place_of(table: Related, link: Pairs) -> dict[str, Any]:
     return {"table": table.name, "by": [as_link(link)] if link else []}
 
 
 def _of_static(table: Related, link: Pairs) -> Iterator[Proposal]:
-    at = _place(table, link)
+    at = place_of(table, link)
     if not has_children(table, link):
-        for place, name in enumerate([*_copyable(table, link), *_columns(table, link, "date")]):
+        for place, name in enumerate([*_copyable(table, link), *columns_of(table, link, "date")]):
             yield place / 20, Lookup([name], **at)
         return
     yield 0, Children([], stats=["count"], **at)
-    for place, name in enumerate(_columns(table, link, "number")):
+    for place, name in enumerate(columns_of(table, link, "number")):
         yield place / 5 + 1, Children([name], stats=["mean", "sum", "min", "max", "std"], **at)
-    for place, name in enumerate(_columns(table, link, *KEY_KINDS)):
+    for place, name in enumerate(columns_of(table, link, *KEY_KINDS)):
         yield place / 5 + 2, Children([name], stats=["distinct"], **at)
-        if _levels(table, name) <= _FEW_LEVELS:
+        if count_levels(table, name) <= _FEW_LEVELS:
             yield place / 5 + 2, Children([name], stats=["share"], **at)
 
 
 def _of_events(table: Related, link: Pairs, draft: Draft) -> Iterator[Proposal]:
     time = str(draft.context.time)
-    windows, at = time_scales(table, link, draft.rows.frame, time), _place(table, link)
+    windows, at = time_scales(table, link, draft.rows.frame, time), place_of(table, link)
     if not windows:
         return
     half_lives, longest = windows[-3:], windows[-1:]
@@ -129,16 +139,15 @@ def _of_events(table: Related, link: Pairs, draft: Draft) -> Iterator[Proposal]:
         for compare in ("ratio", "difference"):
             weekly: dict[str, Any] = {"versus_earlier": "7d", "compare": compare}
             yield 1, Window([], stats=["count"], windows=hours, **weekly, **at)
-    earlier = np.flatnonzero(table.times() < draft.rows.frame.array(time).max())
-    if amount := _refunded(table, link, earlier):
-        real: dict[str, Any] = {"where": f"{quoted(amount)} > 0", **at}
+    if where := without_refunds(table, link, draft):
+        real: dict[str, Any] = {"where": where, **at}
         yield 1, Window([], stats=["since_last", "active_days"], **real)
         yield 1, Window([], stats=["active_days"], per_day=True, **real)
         if days:
             yield 2, Window([], stats=["active_days"], windows=days, **real)
     for place, name in enumerate(_copyable(table, link)):
         yield place / 20, Latest([name], **at)
-    for place, name in enumerate(_columns(table, link, "number")):
+    for place, name in enumerate(columns_of(table, link, "number")):
         later = place / 5
         yield later + 1, Window([name], stats=["mean"], windows=[*windows, ALL], **at)
         if link:
@@ -152,12 +161,12 @@ def _of_events(table: Related, link: Pairs, draft: Draft) -> Iterator[Proposal]:
         )
         yield later + 3, Window([name], stats=["sum"], windows=[*windows, ALL], **at)
         yield later + 4, Window([name], stats=["min", "max", "std"], windows=[windows[0], *longest], **at)
-    for place, name in enumerate(_columns(table, link, *KEY_KINDS)):
+    for place, name in enumerate(columns_of(table, link, *KEY_KINDS)):
         is_label = name in table.outcomes.columns
         if not is_label:
             yield place / 5 + 2, Window([name], stats=["distinct"], windows=[*windows[1::2], ALL], **at)
-        if _levels(table, name) <= _FEW_LEVELS:
-            levels = as_keys(table.frame[name][earlier]).commonest(_SHARES)
+        if count_levels(table, name) <= _FEW_LEVELS:
+            levels = as_keys(table.frame[name][_earlier_rows(table, draft)]).commonest(_SHARES)
             lengths = [*(windows if is_label else longest), ALL]
             yield (
                 0 if is_label else place / 5 + 3,
@@ -175,9 +184,9 @@ def _of_two_links(table: Related, links: list[Pairs], draft: Draft) -> Iterator[
     most = min(_PAIRS, _PAIRED_EVENTS // table.frame.n_rows)
     for link in [link for link in pairs if link not in links][:most]:
         if windows := time_scales(table, link, draft.rows.frame, str(draft.context.time)):
-            names = _columns(table, link, "number")[:1]
+            names = columns_of(table, link, "number")[:1]
             stats: Any = ["ewm"] if names else ["decayed_count"]
-            yield 1, Window(names, stats=stats, half_lives=windows, **_place(table, link))
+            yield 1, Window(names, stats=stats, half_lives=windows, **place_of(table, link))
 
 
 def ages(draft: Draft, names: Sequence[str]) -> list[Formula]:
@@ -233,7 +242,8 @@ def _window_variants(winner: Window) -> Iterator[Window]:
     if STATISTICS[stat].varies == "half_lives":
         yield from (replace(winner, half_lives=[length]) for length in _beside(winner.half_lives[0], -1, 1))
         window = winner.half_lives[0]
-        winner = replace(winner, stats=[_UNWEIGHTED[stat]], windows=[window], half_lives=[])
+        plain: Any = "mean" if stat == "ewm" else stat.removeprefix("decayed_")
+        winner = replace(winner, stats=[plain], windows=[window], half_lives=[])
         (stat,) = winner.stats
     elif window != ALL:
         yield from (replace(winner, windows=[length]) for length in _beside(window, -1, 1))
@@ -247,9 +257,6 @@ def _window_variants(winner: Window) -> Iterator[Window]:
     if winner.link and window != ALL:  # all keys over all time would make each new row read the whole table
         yield replace(winner, over="all_keys", compare=compare)
         yield replace(winner, by=[], over=None)
-
-
-_UNWEIGHTED: dict[str, Any] = {"ewm": "mean", "decayed_sum": "sum", "decayed_count": "count"}
 
 
 def _beside(length: str, *steps: int) -> list[str]:

@@ -130,6 +130,18 @@ class Related:
         times = ours.array(time) if self.time and time else None
         return self.timeline(link, late).search([ours[name] for name in link], times, ours.n_rows)
 
+    def commonness(self, name: str, late: bool = False) -> np.ndarray:
+        """For each row, the share of all rows up to its time that have its value in this column."""
+
+        def count() -> np.ndarray:
+            column, clock = self.frame[name], self.clock(late)
+            just_after = self.times(late) + np.timedelta64(1, "us")
+            search = Timeline([column], len(column), clock).search([column], just_after, len(column))
+            so_far = np.searchsorted(clock.times, search.moments).clip(1)
+            return np.asarray(search.unsorted((search.edge(0) - search.edge(None)) / so_far))
+
+        return self._once(("commonness", name, late), count)
+
     def matching_rows(self, ours: Frame, link: Pairs, time: str | None) -> np.ndarray:
         """For each of our rows the one row with its key, or with times the latest earlier one."""
         if self.time is None:

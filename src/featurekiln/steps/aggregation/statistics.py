@@ -70,15 +70,28 @@ class Seen:
         matches = ranges.running_count((keys.levels == level)[keys.codes])
         return (matches[self.spans.ends] - matches[self.spans.starts]) / self.count
 
+    def mean(self) -> np.ndarray:
+        return self.total / self.count
+
     def weighted(self, values: np.ndarray, half_life: int) -> np.ndarray:
         return self.over_ranges(ranges.decayed_sums, values, self.clock, half_life=half_life)
 
     def weighted_mean(self, half_life: int) -> np.ndarray:
         return self.weighted(self.values, half_life) / self.weighted(np.ones(len(self.values)), half_life)
 
+    def _weight(self, places: np.ndarray, half_life: int) -> np.ndarray:
+        return np.where(self.count > 0, np.exp2(-self.age(places) * DAY / half_life), 0.0)
+
     def decayed(self, half_life: int) -> np.ndarray:
-        fading = np.exp2(-self.age(self.spans.ends - 1) * DAY / half_life)
-        return np.where(self.count > 0, self.weighted(self.values, half_life) * fading, 0.0)
+        return self.weighted(self.values, half_life) * self._weight(self.spans.ends - 1, half_life)
+
+    def decayed_days(self, half_life: int) -> np.ndarray:
+        """A day weighs as much as its first event. A window's first event always starts a day."""
+        is_new = (np.diff(self.clock // DAY, prepend=0) != 0).astype(float)
+        starts, rest = self.spans.starts, np.maximum(self.count - 1, 0)
+        later = ranges.decayed_sums(is_new, self.clock, starts.ravel() + 1, rest.ravel(), half_life)
+        fading = self._weight(self.spans.ends - 1, half_life)
+        return self._weight(starts, half_life) + later.reshape(rest.shape) * fading
 
 
 @dataclass(frozen=True)
@@ -97,7 +110,7 @@ _HALVING = ", with weights that halve every {detail}"
 STATISTICS = {
     "count": Statistic("number of rows of {of}", lambda seen: seen.count.astype(float), ()),
     "sum": Statistic("sum of {of}", lambda seen: seen.total),
-    "mean": Statistic("mean of {of}", lambda seen: seen.total / seen.count),
+    "mean": Statistic("mean of {of}", Seen.mean),
     "std": Statistic("std of {of}", lambda seen: seen.over_ranges(ranges.deviations, seen.values)),
     "min": Statistic("min of {of}", lambda seen: seen.over_ranges(ranges.extremes, np.minimum, seen.values)),
     "max": Statistic("max of {of}", lambda seen: seen.over_ranges(ranges.extremes, np.maximum, seen.values)),
@@ -113,6 +126,12 @@ STATISTICS = {
     "ewm": Statistic("mean of {of}" + _HALVING, Seen.weighted_mean, varies="half_lives"),
     "decayed_sum": Statistic("sum of {of}" + _HALVING, Seen.decayed, varies="half_lives"),
     "decayed_count": Statistic("number of rows of {of}" + _HALVING, Seen.decayed, (), "half_lives"),
+    "decayed_active_days": Statistic(
+        "number of days with {of}" + _HALVING, Seen.decayed_days, (), "half_lives"
+    ),
+    "commonness": Statistic(
+        "mean share of the table's rows until then that had the same {of}", Seen.mean, ("number", *KEY_KINDS)
+    ),
 }
 # These grow with the length of the history that they cover.
-TOTALS = ("count", "sum", "distinct", "active_days", "decayed_sum", "decayed_count")
+TOTALS = ("count", "sum", "distinct", "active_days", "decayed_sum", "decayed_count", "decayed_active_days")

@@ -144,14 +144,14 @@ class Summary(Linked):
         times = table.times(self.target_aware) if time else np.empty(0)
         results, seen, last = [], None, None
         for column, stat, detail in self.measures():
-            if seen is None or column != last:
-                seen, last = (
-                    Seen(spans, table.frame[column] if column else None, times, search.moments),
-                    column,
-                )
+            values = table.frame[column] if column else None
+            if stat == "commonness":
+                values = table.commonness(str(column), self.target_aware)
+            if seen is None or values is not last:
+                seen, last = Seen(spans, values, times, search.moments), values
             varies = STATISTICS[stat].varies
             given = [microseconds(detail) if varies == "half_lives" else detail] if varies else []
-            results.append([search.unsorted(values) for values in STATISTICS[stat].compute(seen, *given)])
+            results.append([search.unsorted(found) for found in STATISTICS[stat].compute(seen, *given)])
         return results
 
 

@@ -37,6 +37,8 @@ TimeStat = Literal[
     "ewm",
     "decayed_sum",
     "decayed_count",
+    "decayed_active_days",
+    "commonness",
 ]
 
 
@@ -78,7 +80,7 @@ class Window(Timed, Summary):
         (2,), "Places from the end for `lag`; 1 is the last value."
     )
     half_lives: Annotated[list[Length], Listed] = option(
-        (), "For `ewm`, `decayed_sum` and `decayed_count`: the time in which an event's weight halves."
+        (), "For `ewm` and the `decayed_` stats: the time in which an event's weight halves."
     )
     per_day: bool = option(
         False,
@@ -139,7 +141,7 @@ class Window(Timed, Summary):
 
     def reach(self) -> int | None:
         lengths = self._lengths()
-        if ALL in lengths:
+        if ALL in lengths or "commonness" in self.stats:
             return None
         return max(microseconds(length) or 0 for length in lengths) + self._shift()
 
