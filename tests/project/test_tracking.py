@@ -1,4 +1,6 @@
 import json
+from importlib import import_module
+from io import StringIO
 from pathlib import Path
 from urllib.error import HTTPError
 
@@ -12,7 +14,7 @@ from featurekiln import KilnError, load
 from featurekiln.home import EXAMPLE
 from featurekiln.tables.card import Card
 from featurekiln.tracking.runs import Store, experiment_name
-from tests.project.running import MODEL, coded_shop, metrics, recorded
+from tests.project.running import MODEL, QUICK, coded_shop, metrics, recorded, run
 from tests.project.serving import ask, served
 
 
@@ -46,7 +48,7 @@ def test_nested_runs_take_any_names_and_end_as_their_blocks_do(store):
             good.log(params={"steps": {"long": "x" * 7000}}, metrics=names)
         with pytest.raises(KilnError), parent.child("bad") as bad:
             raise KilnError("bad input")
-    records = [MlflowClient(store).get_run(run.id) for run in (parent, good, bad)]
+    records = [MlflowClient(store).get_run(one.id) for one in (parent, good, bad)]
     assert [record.info.status for record in records] == ["FINISHED", "FINISHED", "FAILED"]
     assert sorted(records[1].data.metrics.values()) == [1, 2, 3, 4, 5]
     assert records[1].data.tags["mlflow.parentRunId"] == parent.id and "steps.long" in records[1].data.params
@@ -82,6 +84,20 @@ def test_the_served_model_answers_as_predict_does(trained):
         expected = model.predict(asked)
         assert answer["prediction"].tolist() == expected["prediction"].tolist()
         assert answer["probability_yes"].tolist() == pytest.approx(expected["probability_yes"].tolist())
+
+
+@pytest.mark.filterwarnings("ignore:.*AnyType")
+def test_a_csv_body_keeps_levels_that_look_like_gaps():
+    scoring_server = import_module("mlflow.pyfunc.scoring_server")  # it warns when imported
+    table = pd.DataFrame({"region": ["NA", "None", "EU", ""] * 100, "size": [1, 2, 3, 4, 5] * 80})
+    table.assign(y=[10, 20, 30, 40] * 100).to_csv("regions.csv", index=False)
+    run(f"data=regions.csv,target=y,allow=region,{QUICK}")
+    logged = mlflow.pyfunc.load_model(f"runs:/{recorded(Path('data'))[0].info.run_id}/model")
+    body = "region,size\nNA,1,\nNone,NA\nEU,\n,2\n"
+    answer = scoring_server.invocations(body, "text/csv", logged, logged.metadata.get_input_schema())
+    predictions = [row["prediction"] for row in json.loads(answer.response)["predictions"]]
+    assert predictions == pytest.approx([10, 20, 30, 40], abs=1)
+    assert scoring_server.parse_csv_input(StringIO(body))["region"].count() == 1  # as for any other model
 
 
 @pytest.mark.filterwarnings("ignore:.*AnyType")

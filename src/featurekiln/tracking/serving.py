@@ -40,7 +40,13 @@ class Served:
 
 def _load_pyfunc(path: str) -> Served:
     """MLflow calls this by name."""
-    return Served(load(path))
+    # Imported late, so that training does not wait for MLflow's server code.
+    from featurekiln.tracking.csv_bodies import keep_words  # noqa: PLC0415
+
+    model = load(path)
+    if signature := _signature(model):
+        keep_words(signature.inputs)
+    return Served(model)
 
 
 def log_model(run: Run, model: Model) -> None:
