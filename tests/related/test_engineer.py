@@ -199,3 +199,11 @@ def test_rows_with_one_cutoff_still_get_features_from_their_history():
     kept = fitted.explain().query("kept")
     assert "window" in set(kept.family)
     assert not kept.target_aware.any()
+
+
+@pytest.mark.parametrize(("columns", "wanted"), [(None, ["quantity_mean"]), ([], [])])
+def test_an_empty_list_of_columns_offers_none(columns, wanted):
+    table = sales().drop(columns=["product", "remark"])
+    tables = {"sales": {"table": table, "time": "sold", "by": "customer", "columns": columns}}
+    made = engineer(tables, {"step": "window", "stats": ["count", "mean"]}).fit_transform(rows())
+    assert list(made.filter(like="_by_")) == [f"{name}_by_customer" for name in ["sales_count", *wanted]]

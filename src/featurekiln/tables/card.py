@@ -83,13 +83,13 @@ class TableFacts(BaseModel):
 
 class RelatedCard(TableFacts):
     by: Annotated[list[Link], BeforeValidator(_as_list)] = []
-    columns: Names = []
+    columns: Names | None = None  # all of them
     steps: list[dict[str, Any]] = []
     many: bool | None = None  # whether a table without times has several rows for a key
 
     def named_columns(self) -> list[str]:
         theirs = [name for link in self.by for name in link_columns(link).values()]
-        return [*theirs, *super().named_columns(), *self.columns]
+        return [*theirs, *super().named_columns(), *(self.columns or ())]
 
 
 class Card(TableFacts):

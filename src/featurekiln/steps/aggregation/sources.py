@@ -158,7 +158,7 @@ def _typed(
 ) -> tuple[Schema, Frame]:
     facts = part.model_copy(update={"dates": [*part.dates, *filter(None, [outcomes.since])]})
     named = {*facts.named_columns(), *keys}
-    if part.columns and not part.steps and named <= set(cells):
+    if part.columns is not None and not part.steps and named <= set(cells):
         cells = cells[[name for name in cells if name in named]]
     return infer_schema(cells, facts, keys)
 
@@ -202,11 +202,11 @@ def _with_steps(table: Related, part: RelatedCard) -> Related:
 
 def _offered(table: Related, part: RelatedCard, keys: list[str], card: Card) -> list[str]:
     """What look-ups and steps add is always offered. A lone link's keys say nothing that our rows lack."""
-    table.require(part.columns)
+    table.require(part.columns or ())
     idle = {table.time, card.time, card.group, *card.id, *part.drop, *(keys if len(table.links) == 1 else ())}
     own = [name for name, kind in table.schema.items() if kind.unused is None and name not in idle]
     added = [name for name in table.frame if name not in table.schema]
-    return list(dict.fromkeys([*(part.columns or own), *added]))
+    return list(dict.fromkeys([*(own if part.columns is None else part.columns), *added]))
 
 
 def _spread(outcomes: Outcomes, table: Related) -> Outcomes:
