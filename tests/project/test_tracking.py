@@ -97,7 +97,8 @@ def test_a_csv_body_keeps_levels_that_look_like_gaps():
     answer = scoring_server.invocations(body, "text/csv", logged, logged.metadata.get_input_schema())
     predictions = [row["prediction"] for row in json.loads(answer.response)["predictions"]]
     assert predictions == pytest.approx([10, 20, 30, 40], abs=1)
-    assert scoring_server.parse_csv_input(StringIO(body))["region"].count() == 1  # as for any other model
+    for_other_models = scoring_server.parse_csv_input(StringIO("region\nNA\nEU\n"))
+    assert for_other_models["region"].count() == 1
 
 
 @pytest.mark.filterwarnings("ignore:.*AnyType")
