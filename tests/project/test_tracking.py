@@ -93,10 +93,15 @@ def test_a_csv_body_keeps_levels_that_look_like_gaps():
     table.assign(y=[10, 20, 30, 40] * 100).to_csv("regions.csv", index=False)
     run(f"data=regions.csv,target=y,allow=region,{QUICK}")
     logged = mlflow.pyfunc.load_model(f"runs:/{recorded(Path('data'))[0].info.run_id}/model")
-    body = "region,size\nNA,1,\nNone,NA\nEU,\n,2\n"
-    answer = scoring_server.invocations(body, "text/csv", logged, logged.metadata.get_input_schema())
+    body, schema = "region,size\nNA,2.125\nNone,NA\nEU,\n,2\n", logged.metadata.get_input_schema()
+    answer = scoring_server.invocations(body, "text/csv", logged, schema)
     predictions = [row["prediction"] for row in json.loads(answer.response)["predictions"]]
     assert predictions == pytest.approx([10, 20, 30, 40], abs=1)
+    Path("body.csv").write_text("region,size\nNA,2.125,\nEU,NA,\n")
+    read = scoring_server.parse_csv_input("body.csv", schema)
+    assert read["region"].tolist() == ["NA", "EU"] and read["size"].fillna(0).tolist() == [2.125, 0]
+    with pytest.raises(MlflowException, match="header has 2 cells"):
+        scoring_server.invocations(body + "EU,1,250.00\n", "text/csv", logged, schema)
     for_other_models = scoring_server.parse_csv_input(StringIO("region\nNA\nEU\n"))
     assert for_other_models["region"].count() == 1
 

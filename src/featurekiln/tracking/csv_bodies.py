@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -9,12 +10,17 @@ from mlflow.exceptions import MlflowException
 from mlflow.pyfunc import scoring_server
 from mlflow.types.schema import DataType, Schema
 
+from featurekiln.errors import KilnError
+from featurekiln.tables.delimited import read_delimited
+from featurekiln.tables.read import typed_table
+from featurekiln.tables.schema import as_table
+
 _as_mlflow_reads: Any = scoring_server.parse_csv_input
 _our_schemas: set[str] = set()
 
 
-def keep_words(schema: Schema) -> None:
-    """From now on, only a blank cell is a gap in requests with this schema. Other models are not touched."""
+def read_as_files(schema: Schema) -> None:
+    """From now on, requests with this schema are read as files are. Other models are not touched."""
     _our_schemas.add(schema.to_json())
     scoring_server.parse_csv_input = _read
 
@@ -22,10 +28,11 @@ def keep_words(schema: Schema) -> None:
 def _read(csv_input: Any, schema: Schema | None = None) -> pd.DataFrame:
     if schema is None or schema.to_json() not in _our_schemas:
         return _as_mlflow_reads(csv_input, schema)
-    codes = {column.name: str for column in schema.inputs if column.type == DataType.string}
+    # The server passes a stream, and `mlflow models predict` a path.
+    text = Path(csv_input).read_text("utf-8") if isinstance(csv_input, str) else csv_input.read()
     try:
-        return pd.read_csv(
-            csv_input, dtype=codes, keep_default_na=False, na_values=[""], index_col=False, low_memory=False
-        )
-    except ValueError as error:
-        raise MlflowException.invalid_parameter_value(f"The body is not CSV: {error}") from None
+        cells = as_table(read_delimited(text.removeprefix("\ufeff").encode()))
+        codes = [spec.name for spec in schema.inputs if spec.type == DataType.string and spec.name in cells]
+        return typed_table(cells).assign(**cells[codes])
+    except KilnError as error:
+        raise MlflowException.invalid_parameter_value(f"The CSV body: {error}") from None

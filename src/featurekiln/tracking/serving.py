@@ -41,11 +41,11 @@ class Served:
 def _load_pyfunc(path: str) -> Served:
     """MLflow calls this by name."""
     # Imported late, so that training does not wait for MLflow's server code.
-    from featurekiln.tracking.csv_bodies import keep_words  # noqa: PLC0415
+    from featurekiln.tracking.csv_bodies import read_as_files  # noqa: PLC0415
 
     model = load(path)
     if signature := _signature(model):
-        keep_words(signature.inputs)
+        read_as_files(signature.inputs)
     return Served(model)
 
 
