@@ -19,6 +19,7 @@ from featurekiln.engineer.settings import Settings
 from featurekiln.engineer.stages import start
 from featurekiln.search.screen import Screen
 from featurekiln.search.steady import period_share, steady_picks
+from featurekiln.steps import Window
 from featurekiln.steps.contract import make_step
 from featurekiln.tables.card import make_card
 from featurekiln.tables.frame import Frame
@@ -172,6 +173,36 @@ def test_keys_listed_at_a_few_moments_get_a_whole_profile(model):
 @pytest.mark.parametrize("days", [range(120, 210, 2), (120, 120, 150, 150, 180, 180)])
 def test_many_moments_or_repeated_keys_get_no_profile(days):
     assert profile_steps(start(dataset_of(*customers(days)), SETTINGS)) == []
+
+
+def test_a_stray_duplicate_row_does_not_rule_out_a_profile():
+    rows, y, related = customers()
+    rows.loc[1] = rows.loc[0]
+    assert profile_steps(start(dataset_of(rows, y, related), SETTINGS))
+
+
+@pytest.mark.parametrize("most", [5, 30])
+def test_a_profile_leaves_room_for_other_tables(most):
+    rows, y, related = customers()
+    rng, settings = np.random.default_rng(1), Settings(max_features=most, n_jobs=1)
+    shops = pd.DataFrame({"shop": range(2000), "size": rng.normal(size=2000)})
+    rows["shop"], related["shops"] = rng.permutation(2000), {"table": shops, "by": "shop"}
+    dataset = dataset_of(rows, y + 2 * shops["size"].to_numpy()[rows["shop"]], related)
+    assert "size_of_shop" in plan_related(start(dataset, settings), settings).recipe.output
+
+
+def test_a_key_that_still_helps_stays_beside_its_profile():
+    rng, settings = np.random.default_rng(0), Settings(n_jobs=1)
+    log = events_and_rows(rng, 9000, who=300)[0].assign(paid=rng.gamma(2, 9, 9000))
+    listed = [(key, START + DAY * day) for day in range(20, 100, 4) for key in range(300)]
+    rows, related = (
+        pd.DataFrame(listed, columns=["who", "at"]),
+        {"log": {"table": log, "time": "at", "by": "who"}},
+    )
+    last = Window([], stats="since_last", time="at", related=related).fit_transform(rows).iloc[:, -1]
+    dataset = dataset_of(rows, last.fillna(9).clip(upper=9) + rng.normal(size=300)[rows["who"]], related)
+    draft = plan_related(start(dataset, settings), settings)
+    assert "profile" in draft.reasons["log_since_last_by_who"] and "who" in draft.recipe.output
 
 
 def test_a_profile_that_says_nothing_is_not_kept():

@@ -30,6 +30,8 @@ _SLOW = 0.4  # the share of a column's spread that may lie between periods
 _FEW_VALUES = 250
 _LEAST_SLOW_GAIN = 0.03
 _LOOKED_AT_ROWS = 3000
+_PROFILE = "features of a key's profile"
+_LEAST_PROFILE = 12  # features; fewer compete one by one
 
 
 @dataclass(frozen=True)
@@ -49,11 +51,19 @@ def plan_related(draft: Draft, settings: Settings) -> Draft:
     if not contest.referee.folds or contest.room <= 0:
         return draft
     most = min(bounds.candidates, MAX_CELLS // len(draft.rows))
-    spare = _profile_round(contest, bounds)
+    dates, keys = _superseded(contest)
+    parts = _date_parts(draft, dates)
+    old = [*dates, *parts, *keys]
+    # Half the room stays free for the other tables and stages.
+    profile, slow_profile = _make(contest, profile_steps(draft), min(bounds.block, contest.room // 2))
+    won = contest.take_best([Trial(_PROFILE, profile, old)]) if len(profile) >= _LEAST_PROFILE else []
     names, slow = _make(contest, first_proposals(draft), most * 3 // 4)
-    names += spare
+    names += [name for name in profile if name not in won]
     names += contest.make(ages(contest.draft, [*names, *draft.columns("date")]))
-    won = _first_round(contest, names, bounds) + _slow_round(contest, slow, bounds)
+    won += _first_round(contest, [*names, *parts], old, bounds)
+    if won:
+        contest.take_best([Trial("keys of related tables", keys)])
+    won += _slow_round(contest, [*slow, *slow_profile], bounds)
     if won:
         fresh, _ = _make(contest, variants(_foremost(contest, won)[: bounds.varied], draft), most // 4)
         others = [*fresh, *(name for name in names if name not in won)]
@@ -62,36 +72,25 @@ def plan_related(draft: Draft, settings: Settings) -> Draft:
     return _narrowed(draft, contest.draft)
 
 
-def _profile_round(contest: Contest, bounds: Bounds) -> list[str]:
-    """Try the profile as a whole. Names those of its features that are left to compete one by one."""
-    names, _ = _make(contest, profile_steps(contest.draft), bounds.block)
-    dates, keys = _superseded(contest)
-    won = contest.take_best([Trial("features of a key's profile", names, [*dates, *keys])])
-    return [name for name in names if name not in won]
-
-
-def _first_round(contest: Contest, names: list[str], bounds: Bounds) -> list[str]:
-    """Steady picks suit labels that come in waves, and a ranking by gain finds what only works in pairs."""
-    dates, keys = _superseded(contest)
-    # Parts of those dates were chosen before there was any history, and must earn their place again.
-    entries = contest.draft.recipe.entries
-    parts = [
+def _date_parts(draft: Draft, dates: list[str]) -> list[str]:
+    """These were chosen before there was any history, and must earn their place again."""
+    entries = draft.recipe.entries
+    return [
         name
-        for name in contest.draft.recipe.output
+        for name in draft.recipe.output
         if entries[name].origin == "automatic" and set(entries[name].sources) <= set(dates)
     ]
-    names, old = [*names, *parts], [*dates, *parts, *keys]
+
+
+def _first_round(contest: Contest, names: list[str], old: list[str], bounds: Bounds) -> list[str]:
+    """Steady picks suit labels that come in waves, and a ranking by gain finds what only works in pairs."""
     choices = [contest.ranked(names, bounds.block, afresh=True)]
     if not contest.is_linear:
-        steady = _steady(contest, names, bounds.block // 2)
-        choices.append(steady)
-    won = contest.take_best(
+        choices.append(_steady(contest, names, bounds.block // 2))
+    return contest.take_best(
         Trial("features from related tables", added, [name for name in old if name not in added])
         for added in choices
     )
-    if won:
-        contest.take_best([Trial("keys of related tables", keys)])
-    return won
 
 
 def _slow_round(contest: Contest, names: list[str], bounds: Bounds) -> list[str]:

@@ -28,6 +28,7 @@ from featurekiln.steps.aggregation.related import Pairs, Related
 from featurekiln.tables.frame import KEY_KINDS
 
 _FEW_MOMENTS = 24
+_ONCE = 0.95  # the share of rows that must be the first of their key and moment
 
 
 def profile_steps(draft: Draft) -> list[Linked]:
@@ -42,15 +43,15 @@ def profile_steps(draft: Draft) -> list[Linked]:
 
 
 def _lists_keys(draft: Draft, table: Related, link: Pairs) -> bool:
-    """Whether each of a few moments has one row for each of many keys."""
+    """Whether the rows list many keys at each of a few moments, nearly all of them once."""
     rows = draft.rows.frame
     if not link or any(name not in rows for name in link):
         return False
     moments, places = np.unique(rows.array(str(draft.context.time)), return_inverse=True)
     codes = table.timeline(link).codes([rows[name] for name in link], rows.n_rows)
     pairs = (codes * len(moments) + places)[codes >= 0]
-    is_listing = len(np.unique(pairs)) == len(pairs) > MANY_LEVELS * len(moments)
-    return len(moments) <= _FEW_MOMENTS and is_listing
+    least = max(MANY_LEVELS * len(moments), _ONCE * len(pairs))
+    return len(moments) <= _FEW_MOMENTS and len(np.unique(pairs)) > least
 
 
 def _profile(table: Related, link: Pairs, draft: Draft) -> Iterator[Proposal]:

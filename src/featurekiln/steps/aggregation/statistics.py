@@ -129,9 +129,7 @@ STATISTICS = {
     "decayed_active_days": Statistic(
         "number of days with {of}" + _HALVING, Seen.decayed_days, (), "half_lives"
     ),
-    "commonness": Statistic(
-        "mean share of the table's rows until then that had the same {of}", Seen.mean, ("number", *KEY_KINDS)
-    ),
+    "commonness": Statistic("mean commonness of the values of {of}", Seen.mean, ("number", *KEY_KINDS)),
 }
 # These grow with the length of the history that they cover.
 TOTALS = ("count", "sum", "distinct", "active_days", "decayed_sum", "decayed_count", "decayed_active_days")
