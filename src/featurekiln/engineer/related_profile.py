@@ -1,7 +1,7 @@
 """A fixed description of each key, for tables that list many keys at a few moments. No label is read here.
 
-A few moments are too few to tell which of many similar features will hold at the next one. A whole profile
-does better than a choice among its parts, because a model can average their noise.
+A few moments are too few to tell which of many similar features will hold at the next one. Given all of
+them, a model can average their noise.
 """
 
 from __future__ import annotations
