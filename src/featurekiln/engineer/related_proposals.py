@@ -161,12 +161,13 @@ def _of_events(table: Related, link: Pairs, draft: Draft) -> Iterator[Proposal]:
         )
         yield later + 3, Window([name], stats=["sum"], windows=[*windows, ALL], **at)
         yield later + 4, Window([name], stats=["min", "max", "std"], windows=[windows[0], *longest], **at)
+    earlier = _earlier_rows(table, draft)
     for place, name in enumerate(columns_of(table, link, *KEY_KINDS)):
         is_label = name in table.outcomes.columns
         if not is_label:
             yield place / 5 + 2, Window([name], stats=["distinct"], windows=[*windows[1::2], ALL], **at)
         if count_levels(table, name) <= _FEW_LEVELS:
-            levels = as_keys(table.frame[name][_earlier_rows(table, draft)]).commonest(_SHARES)
+            levels = as_keys(table.frame[name][earlier]).commonest(_SHARES)
             lengths = [*(windows if is_label else longest), ALL]
             yield (
                 0 if is_label else place / 5 + 3,

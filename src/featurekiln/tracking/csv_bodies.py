@@ -14,6 +14,7 @@ from featurekiln.errors import KilnError
 from featurekiln.tables.delimited import read_delimited
 from featurekiln.tables.read import typed_table
 from featurekiln.tables.schema import as_table
+from featurekiln.tables.text_files import read_utf8
 
 _as_mlflow_reads: Any = scoring_server.parse_csv_input
 _our_schemas: set[str] = set()
@@ -28,10 +29,13 @@ def read_as_files(schema: Schema) -> None:
 def _read(csv_input: Any, schema: Schema | None = None) -> pd.DataFrame:
     if schema is None or schema.to_json() not in _our_schemas:
         return _as_mlflow_reads(csv_input, schema)
-    # The server passes a stream, and `mlflow models predict` a path.
-    text = Path(csv_input).read_text("utf-8") if isinstance(csv_input, str) else csv_input.read()
     try:
-        cells = as_table(read_delimited(text.removeprefix("\ufeff").encode()))
+        # `mlflow models predict` passes a path, and the server a stream of text.
+        if isinstance(csv_input, str):
+            data = read_utf8(Path(csv_input))
+        else:
+            data = csv_input.read().removeprefix("\ufeff").encode()
+        cells = as_table(read_delimited(data))
         codes = [spec.name for spec in schema.inputs if spec.type == DataType.string and spec.name in cells]
         return typed_table(cells).assign(**cells[codes])
     except KilnError as error:

@@ -136,6 +136,7 @@ class Related:
         def count() -> np.ndarray:
             column, clock = self.frame[name], self.clock(late)
             just_after = self.times(late) + np.timedelta64(1, "us")
+            # Not `self.timeline`, which would keep this sort and its search in memory.
             search = Timeline([column], len(column), clock).search([column], just_after, len(column))
             so_far = np.searchsorted(clock.times, search.moments).clip(1)
             return np.asarray(search.unsorted((search.edge(0) - search.edge(None)) / so_far))
