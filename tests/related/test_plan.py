@@ -205,6 +205,16 @@ def test_a_key_that_still_helps_stays_beside_its_profile():
     assert "profile" in draft.reasons["log_since_last_by_who"] and "who" in draft.recipe.output
 
 
+def test_a_profiles_slow_features_are_tried_apart(monkeypatch):
+    offered = []
+    monkeypatch.setattr(
+        "featurekiln.engineer.related_plan._slow_round", lambda _, names, __: offered.extend(names) or []
+    )
+    settings = Settings(n_jobs=1)
+    plan_related(start(dataset_of(*customers(range(40, 210, 10))), settings), settings)
+    assert "log_since_first_by_who" in offered
+
+
 def test_a_profile_that_says_nothing_is_not_kept():
     rows, y, related = customers()
     draft = start(dataset_of(rows, y.sample(frac=1, random_state=0, ignore_index=True), related), SETTINGS)
