@@ -102,6 +102,7 @@ class Statistic:
     compute: Callable[..., Any]
     takes: tuple[Kind, ...] = ("number",)  # none: it is about the events, and reads no column
     varies: str | None = None
+    of_commonness: bool = False  # it is given how common each value is, which takes the whole table
 
 
 _ANY: tuple[Kind, ...] = ("number", "date", *KEY_KINDS)
@@ -129,7 +130,9 @@ STATISTICS = {
     "decayed_active_days": Statistic(
         "number of days with {of}" + _HALVING, Seen.decayed_days, (), "half_lives"
     ),
-    "commonness": Statistic("mean commonness of the values of {of}", Seen.mean, ("number", *KEY_KINDS)),
+    "commonness": Statistic(
+        "mean commonness of the values of {of}", Seen.mean, ("number", *KEY_KINDS), of_commonness=True
+    ),
 }
 # These grow with the length of the history that they cover.
 TOTALS = ("count", "sum", "distinct", "active_days", "decayed_sum", "decayed_count", "decayed_active_days")

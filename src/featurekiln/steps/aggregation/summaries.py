@@ -145,7 +145,7 @@ class Summary(Linked):
         results, seen, last = [], None, None
         for column, stat, detail in self.measures():
             values = table.frame[column] if column else None
-            if stat == "commonness":
+            if STATISTICS[stat].of_commonness:
                 values = table.commonness(str(column), self.target_aware)
             if seen is None or values is not last:
                 seen, last = Seen(spans, values, times, search.moments), values

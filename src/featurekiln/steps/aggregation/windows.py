@@ -141,7 +141,7 @@ class Window(Timed, Summary):
 
     def reach(self) -> int | None:
         lengths = self._lengths()
-        if ALL in lengths or "commonness" in self.stats:
+        if ALL in lengths or any(STATISTICS[stat].of_commonness for stat in self.stats):
             return None
         return max(microseconds(length) or 0 for length in lengths) + self._shift()
 
