@@ -207,3 +207,17 @@ def test_an_empty_list_of_columns_offers_none(columns, wanted):
     tables = {"sales": {"table": table, "time": "sold", "by": "customer", "columns": columns}}
     made = engineer(tables, {"step": "window", "stats": ["count", "mean"]}).fit_transform(rows())
     assert list(made.filter(like="_by_")) == [f"{name}_by_customer" for name in ["sales_count", *wanted]]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"columns": ["quantity"]}, 'the `columns` of "sales" leave out "quantity"'),
+        ({"stats": ["count"], "where": "quantity > 1"}, 'the `columns` of "sales" leave out "quantity"'),
+        ({"columns": ["weight"]}, 'no usable column "weight"'),
+    ],
+)
+def test_a_column_that_the_card_leaves_out_is_told_from_one_that_the_table_lacks(options, message):
+    tables = {"sales": {"table": sales(), "time": "sold", "by": "customer", "columns": []}}
+    with pytest.raises(KilnError, match=message):
+        engineer(tables, {"step": "window", **options}).fit(rows())

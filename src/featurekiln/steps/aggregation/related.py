@@ -66,6 +66,7 @@ class Related:
     stamp: list[int] | None = None  # tells whether the file has changed since `cells` were read
     patience: int = 0  # microseconds for which the table may be silent before it is stale
     start: int = 0  # its first time in training
+    unread: list[str] = field(default_factory=list)  # what its card's `columns` left out
     familiar: dict[str, list[str]] = field(default_factory=dict)  # each link column's commonest keys then
 
     def __getstate__(self) -> dict[str, Any]:
@@ -99,11 +100,10 @@ class Related:
         return frame
 
     def require(self, names: Iterable[str]) -> None:
-        for name in names:
-            if name not in self.frame:
-                raise KilnError(
-                    f'"{self.name}" has no usable column "{name}". {suggestion(name, self.frame)}'
-                )
+        for name in (name for name in names if name not in self.frame):
+            if name in self.unread:
+                raise KilnError(f'the `columns` of "{self.name}" leave out "{name}". List it there.')
+            raise KilnError(f'"{self.name}" has no usable column "{name}". {suggestion(name, self.frame)}')
 
     def times(self, late: bool = False) -> np.ndarray:
         """A row of the table counts for moments after this. `late` is for its outcomes."""

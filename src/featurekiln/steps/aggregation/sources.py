@@ -94,6 +94,7 @@ def _read(
         links,
         [],
         many=part.many,
+        unread=[] if part.columns is None else [name for name in cells if name not in schema],
         path=str(path) if path else None,
         stamp=file_stamp(path) if path else None,
     )
