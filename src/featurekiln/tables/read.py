@@ -89,10 +89,7 @@ def read_table(path: str | Path) -> pd.DataFrame:
     A column that could be read in two ways, such as one of 04/07/2024 alone, stays text.
     A trained model then reads it as it did in training.
     """
-    return typed_table(read_cells(path))
-
-
-def typed_table(cells: pd.DataFrame) -> pd.DataFrame:
+    cells = read_cells(path)
     habits, columns, facts = Habits(cells), dict(cells.items()), {}
     for name in cells.columns:
         if is_text(cells[name]):

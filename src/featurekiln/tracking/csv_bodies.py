@@ -8,26 +8,26 @@ from typing import Any
 import pandas as pd
 from mlflow.exceptions import MlflowException
 from mlflow.pyfunc import scoring_server
-from mlflow.types.schema import DataType, Schema
+from mlflow.types.schema import Schema as Signature
 
 from featurekiln.errors import KilnError
 from featurekiln.tables.delimited import read_delimited
-from featurekiln.tables.read import typed_table
-from featurekiln.tables.schema import as_table
+from featurekiln.tables.names import match_names
+from featurekiln.tables.schema import Schema, as_table, to_frame
 from featurekiln.tables.text_files import read_utf8
 
 _as_mlflow_reads: Any = scoring_server.parse_csv_input
-_our_schemas: set[str] = set()
+_schemas: dict[str, Schema] = {}  # by signature; a server has one model
 
 
-def read_as_files(schema: Schema) -> None:
-    """From now on, requests with this schema are read as files are. Other models are not touched."""
-    _our_schemas.add(schema.to_json())
+def read_as_files(signature: Signature, schema: Schema) -> None:
+    """From now on, requests with this signature are read as files are. Other models are not touched."""
+    _schemas[signature.to_json()] = schema
     scoring_server.parse_csv_input = _read
 
 
-def _read(csv_input: Any, schema: Schema | None = None) -> pd.DataFrame:
-    if schema is None or schema.to_json() not in _our_schemas:
+def _read(csv_input: Any, schema: Signature | None = None) -> pd.DataFrame:
+    if schema is None or schema.to_json() not in _schemas:
         return _as_mlflow_reads(csv_input, schema)
     try:
         # `mlflow models predict` passes a path, and the server a stream of text.
@@ -35,8 +35,14 @@ def _read(csv_input: Any, schema: Schema | None = None) -> pd.DataFrame:
             data = read_utf8(Path(csv_input))
         else:
             data = csv_input.read().removeprefix("\ufeff").encode()
-        cells = as_table(read_delimited(data))
-        codes = [spec.name for spec in schema.inputs if spec.type == DataType.string and spec.name in cells]
-        return typed_table(cells).assign(**cells[codes])
+        cells = match_names(as_table(read_delimited(data)), map(str, schema.input_names()))
+        return _with_numbers(cells, _schemas[schema.to_json()])
     except KilnError as error:
         raise MlflowException.invalid_parameter_value(f"The CSV body: {error}") from None
+
+
+def _with_numbers(cells: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+    """MLflow drops the separator, which helps to read 1.234. Percentages keep their signs for the model."""
+    frame = to_frame(cells, schema)
+    names = [name for name, known in schema.items() if known.kind == "number" and not known.percent]
+    return cells.assign(**{name: frame.array(name) for name in names})

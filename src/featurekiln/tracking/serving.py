@@ -45,7 +45,7 @@ def _load_pyfunc(path: str) -> Served:
 
     model = load(path)
     if signature := _signature(model):
-        read_as_files(signature.inputs)
+        read_as_files(signature.inputs, model.features.schema)
     return Served(model)
 
 
