@@ -36,9 +36,9 @@ def cards():
 
 
 def visits(n_rows=900):
-    """The last one is far in the future, so that this history is not stale for any of the tests' rows."""
+    """The last ones are far in the future, so that this history is not stale for any of the tests' rows."""
     rng = np.random.default_rng(2)
-    days = np.append(rng.uniform(0, 420, n_rows - 1), 30_000)
+    days = np.append(rng.uniform(0, 420, n_rows - 20), 30_000 + np.arange(20))
     return pd.DataFrame(
         {
             "member": rng.choice(members()["member"], n_rows),

@@ -1,10 +1,13 @@
+import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pytest
 from pandas.testing import assert_frame_equal
 
-from featurekiln import load
+from featurekiln import KilnError, load
 from featurekiln.home import EXAMPLE
 from tests.project.running import MODEL, PREDICTIONS, QUICK, coded_shop, only, refused, run
 
@@ -76,3 +79,24 @@ def test_a_card_gives_newer_history_and_as_of_a_time(with_history):
     assert "ends at 2013-08-04" in run(f"data=card.yml,as_of=2013-08-01T12:00,{QUICK}", PREDICT)
     expected = load(MODEL).predict(rows, related={"arrivals": later}, as_of="2013-08-01T12:00")
     assert pd.read_parquet(PREDICTIONS)["probability_1"].equals(expected["probability_1"])
+
+
+def test_the_test_file_stays_part_of_the_own_history_and_counts_once():
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(301), "D")
+    table = pd.DataFrame({"day": days, "shop": "a", "y": np.arange(301) % 7 + 0.5})
+    table[:298].to_csv("train.csv", index=False)
+    table[298:300].to_parquet("test.parquet")
+    card = {"table": "train.csv", "test": "test.parquet", "target": "y", "time": "day", "horizon": "1d"}
+    window = {"step": "window", "columns": ["y"], "stats": ["sum"]}
+    Path("card.yml").write_text(json.dumps(card | {"related": {"past": {"by": ["shop"]}}}))
+    Path("steps.yml").write_text(json.dumps({"aggregation": {"steps": [window]}}))
+    run(f"data=card.yml,settings=steps.yml,{QUICK}")
+    model, wanted = load(MODEL), [table["y"][:300].sum()]
+    assert model.transform(table[300:])["y_sum_by_shop"].tolist() == wanted
+    table[:300].to_csv("train.csv", index=False)
+    assert model.transform(table[300:])["y_sum_by_shop"].tolist() == wanted
+    Path("test.parquet").unlink()
+    with pytest.raises(KilnError, match="test.parquet.*is gone"):
+        model.transform(table[300:])
+    for path in ("train.csv", table[:300]):
+        assert model.transform(table[300:], {"past": path})["y_sum_by_shop"].tolist() == wanted

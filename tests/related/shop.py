@@ -65,3 +65,8 @@ def model(tables, *steps):
     card, settings = make_card({"target": "y", "related": tables, **FACTS}), make_settings(by_hand(*steps))
     dataset = prepare(rows(), rows()["y"], card, settings)
     return fit_model(choose(dataset, settings).plan, dataset, settings)
+
+
+def notes(tables, table=None):
+    table, card = rows() if table is None else table, make_card({"target": "y", "related": tables, **FACTS})
+    return " ".join(prepare(table, table["y"], card, make_settings({})).notes)

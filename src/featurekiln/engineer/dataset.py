@@ -92,9 +92,8 @@ def prepare(
         )
     card = card.model_copy(update={"task": target.task, "metric": _metric(card, target)})
     inner = _inner_split(rows, training, settings)
-    dataset = Dataset(
-        card, schema, rows, positions, training, test_rows, *inner, (*notes, *related_notes(related)), related
-    )
+    notes += tuple(related_notes(related, frame, card.time))
+    dataset = Dataset(card, schema, rows, positions, training, test_rows, *inner, notes, related)
     if not dataset.usable and not card.related:
         raise KilnError("no column is left to make features from. Add columns, or drop fewer.")
     return dataset

@@ -62,7 +62,7 @@ def time_scales(table: Related, link: Pairs, rows: Frame, time: str) -> list[str
     most = ends - search.edge(None)
     if not most.any():
         return []
-    history = np.median(search.moments[most > 0]) - table.clock().times[0]
+    history = np.median(search.moments[most > 0]) - table.clock().start
     longest = max(0, int(np.searchsorted(_LENGTHS, history, side="right")) - 1)
     filled = [np.mean((ends - search.edge(length))[most > 0] >= _FEW_EVENTS) for length in _LENGTHS[:longest]]
     shortest = min(int(np.searchsorted(filled, 0.25)), max(0, longest - _WINDOWS + 1))

@@ -27,6 +27,10 @@ def _as_list(value: Any) -> Any:
     return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
 
 
+def _in_pandas(value: Any) -> Any:
+    return value.to_pandas() if hasattr(value, "to_pandas") else value
+
+
 def _checked_duration(text: str) -> str:
     duration(text)
     return text
@@ -49,7 +53,7 @@ class TableFacts(BaseModel):
         extra="forbid", frozen=True, arbitrary_types_allowed=True, coerce_numbers_to_str=True
     )
 
-    table: Path | pd.DataFrame | None = None
+    table: Annotated[Path | pd.DataFrame | None, BeforeValidator(_in_pandas)] = None
     time: str | None = None
     drop: Names = []
     categorical: Names = []

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime
 from functools import cached_property
 from itertools import repeat
 from typing import Any
@@ -19,7 +18,8 @@ from featurekiln.tables.frame import MISSING, Column, Keys, Kind
 UNSEEN = -2
 
 _WHOLE_NUMBER = re.compile(r"-?(0|[1-9]\d*)\.0+")
-_RESPELT = r"^$|^ | $|[^ -~]|\.0+$|^(?i:true|false)$"  # all that `key_text` might change
+_MIDNIGHT = re.compile(r"\d{4}-\d\d-\d\d 00:00:00")
+_RESPELT = r"^$|^ | $|[^ -~]|\.0+$| 00:00:00$|^(?i:true|false)$"  # all that `key_text` might change
 _TRUTH = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 
 
@@ -28,8 +28,8 @@ def key_text(value: object) -> str:
     if isinstance(value, (float, np.floating)) and float(value).is_integer():
         return str(int(value))
     text = str(value).strip()
-    if isinstance(value, datetime):
-        return text.removesuffix(" 00:00:00")
+    if text.endswith(":00") and _MIDNIGHT.fullmatch(text):
+        return text.partition(" ")[0]
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).replace("\u00a0", " ")
     if text.endswith("0") and _WHOLE_NUMBER.fullmatch(text):
@@ -63,6 +63,14 @@ def _are_keys_already(distinct: pd.Index | np.ndarray) -> bool:
 
 def as_keys(column: Column) -> Keys:
     return column if isinstance(column, Keys) else keys_from(column)
+
+
+def padded(column: Column, digits: int) -> Keys:
+    """With zeros before each numeric code that is shorter."""
+    keys = as_keys(column)
+    wide = np.array([key.zfill(digits) if key.isdecimal() else key for key in keys.levels], dtype=object)
+    places, levels = pd.factorize(wide)
+    return Keys(np.append(places, MISSING).astype(np.int32)[keys.codes], levels, keys.kind)
 
 
 class Levels:

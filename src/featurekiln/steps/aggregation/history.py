@@ -13,7 +13,11 @@ import pandas as pd
 from featurekiln.errors import KilnError, listed, suggestion, within
 from featurekiln.steps.aggregation.related import Related
 from featurekiln.steps.aggregation.statistics import DAY
+from featurekiln.steps.aggregation.timeline import STRAYS
 from featurekiln.tables.card import RelatedCard
+from featurekiln.tables.frame import Column, Frame, Keys
+from featurekiln.tables.keys import as_keys, keys_from
+from featurekiln.tables.names import match_names
 from featurekiln.tables.read import file_and_part, read_cells
 from featurekiln.tables.schema import as_table, to_frame
 
@@ -33,14 +37,23 @@ def file_stamp(path: Path) -> list[int] | None:
     return [number for file in files for number in (file.st_mtime_ns, file.st_ctime_ns, file.st_size)]
 
 
+def stamp_of(table: Related) -> list[int]:
+    paths = filter(None, [table.path, table.test_path])
+    return [number for path in paths for number in file_stamp(Path(path)) or ()]
+
+
 def patience(table: Related, moments: np.ndarray) -> int:
-    """For how many microseconds after its last event the table can still serve a row."""
-    times, ticks = table.clock().times, moments[~np.isnat(moments)].view(np.int64)
-    latest = np.searchsorted(times, np.sort(ticks)) - 1
-    silences = (np.sort(ticks) - times[latest])[latest >= 0]
-    grace = min(_GRACE_SHARE * (times[-1] - times[0]), _MOST_GRACE)
-    usual = np.diff(np.unique(times[-1000:]))
-    return int(max(_SILENCES * max(silences.max(initial=0), np.median(usual) if len(usual) else 0), grace))
+    """For how many microseconds after its last event, or its last label, the table can still serve a row."""
+    clock, ticks = table.clock(), np.sort(moments[~np.isnat(moments)].view(np.int64))
+    series = [table.known_times(late) for late in {False, table.outcomes.target is not None}]
+    silence = max(_longest_silence(times[times >= clock.start], ticks) for times in series)
+    return int(max(_SILENCES * silence, min(_GRACE_SHARE * (clock.times[-1] - clock.start), _MOST_GRACE)))
+
+
+def _longest_silence(times: np.ndarray, ticks: np.ndarray) -> float:
+    latest, usual = np.searchsorted(times, ticks) - 1, np.diff(np.unique(times[-1000:]))
+    silences = ticks[latest >= 0] - times[latest[latest >= 0]]
+    return float(max(silences.max(initial=0), np.median(usual) if len(usual) else 0))
 
 
 def refreshed(tables: Mapping[str, Related], newer: Newer, known: list[str]) -> dict[str, Related]:
@@ -64,43 +77,70 @@ def _refreshed(table: Related, given: Any) -> Related:
         lookups = refreshed(table.lookups, further, table.further)
         if source is not None:
             table = _read(table, source)
-        elif table.path and (table.cells is None or file_stamp(Path(table.path)) != table.stamp):
-            if file_stamp(Path(table.path)) is None:
-                raise KilnError(
-                    f'it was at "{table.path}", which is gone. Give its new place under `related`.'
-                )
-            table = _read(table, table.path)
+        elif table.path and (table.cells is None or stamp_of(table) != table.stamp):
+            for path in filter(None, [table.path, table.test_path]):
+                if file_stamp(Path(path)) is None:
+                    raise KilnError(f'it was at "{path}", which is gone. Give its new place under `related`.')
+            table = _read_files(table)
         elif table.cells is None:
             raise KilnError("it was a DataFrame in training, and is not stored. Pass it under `related`.")
     return table if lookups == table.lookups else replace(table, lookups=lookups)
 
 
 def _read(table: Related, source: Any) -> Related:
-    if isinstance(source, pd.DataFrame):
-        return replace(table, cells=to_frame(as_table(source), table.schema), path=None, stamp=None)
+    if isinstance(source, pd.DataFrame) or hasattr(source, "to_pandas"):
+        cells = to_frame(as_table(source), table.schema)
+        return replace(table, cells=cells, path=None, test_path=None, stamp=None)
     if not isinstance(source, str | Path):
-        raise KilnError(f"it cannot be a {type(source).__name__}. Give a path or a pandas DataFrame.")
-    path = Path(source).expanduser().resolve()
-    stamp = file_stamp(path)
-    if table.cells is not None and (str(path), stamp) == (table.path, table.stamp):
-        return table
-    return replace(table, cells=to_frame(read_cells(path), table.schema), path=str(path), stamp=stamp)
+        raise KilnError(f"it cannot be a {type(source).__name__}. Give a path or a DataFrame.")
+    path = str(Path(source).expanduser().resolve())
+    given = replace(table, path=path, test_path=None)
+    is_read = table.cells is not None and (path, stamp_of(given)) == (table.path, table.stamp)
+    return table if is_read else _read_files(given)
+
+
+def _read_files(table: Related) -> Related:
+    stamp, cells = stamp_of(table), to_frame(read_cells(str(table.path)), table.schema)
+    if table.test_path:
+        # It may lack the columns that the card drops.
+        test = match_names(read_cells(table.test_path), table.schema).reindex(columns=list(table.schema))
+        cells = _with_test_rows(cells, to_frame(test, table.schema))
+    return replace(table, cells=cells, stamp=stamp)
+
+
+def _with_test_rows(cells: Frame, test: Frame) -> Frame:
+    """Unless the table has taken them in since."""
+    ours, theirs = (pd.util.hash_pandas_object(part.to_pandas(), index=False) for part in (cells, test))
+    if theirs.isin(ours).mean() > 0.5:
+        return cells
+    return Frame({name: _joined(cells[name], test[name]) for name in cells}, cells.n_rows + test.n_rows)
+
+
+def _joined(first: Column, second: Column) -> Column:
+    if isinstance(first, Keys):
+        return keys_from(np.concatenate([first.strings(), as_keys(second).strings()]), first.kind)
+    return np.concatenate([first, np.asarray(second)])
 
 
 def refuse_short_history(table: Related, moments: np.ndarray, late: bool, reach: int | None) -> None:
     """`reach` is how far the features look back, in microseconds. None is all time."""
-    times, ticks = table.clock(late).times, moments[~np.isnat(moments)].view(np.int64)
+    times, ticks = table.known_times(late), moments[~np.isnat(moments)].view(np.int64)
     if len(ticks) == 0:
         return
     if len(times) == 0:
-        raise KilnError(f'"{table.name}" has no row with a time. Give its history under `related`.')
-    if ticks.max() - times[-1] > table.patience:
+        lacking = "a time and a label" if late else "a time"
+        raise KilnError(f'"{table.name}" has no row with {lacking}. Give its history under `related`.')
+    if (end := _end_before(times, int(ticks.max()), table.patience)) is not None:
+        ending = f'the history in "{table.name}" ends at {_shown(table, end)}'
+        remedy = "Update the table, or give a newer one under `related`."
+        if late:
+            ending = f'the last label in "{table.name}" became known at {_moment(end + 1)}'
+            remedy = "Add the later labels, or train with a `horizon` as long as you predict ahead."
         raise KilnError(
-            f'the history in "{table.name}" ends at {last_time(table)}, but a row is to be predicted at '
-            f"{_moment(int(ticks.max()))}. Training never saw so long a silence, and the features "
-            "would be wrong. Update the table, or give a newer one under `related`."
+            f"{ending}, but a row is to be predicted at {_moment(int(ticks.max()))}. "
+            f"Training never saw so long a silence, and the features would be wrong. {remedy}"
         )
-    first = table.clock().times[0]
+    first = table.clock().start
     needed = table.start if reach is None else max(table.start, int(ticks.min()) - reach)
     if first - needed > table.patience:
         raise KilnError(
@@ -109,12 +149,23 @@ def refuse_short_history(table: Related, moments: np.ndarray, late: bool, reach:
         )
 
 
+def _end_before(times: np.ndarray, moment: int, patience: int) -> int | None:
+    """The last time, if it is too long before the moment. A few far later ones are slips, not history."""
+    place = int(np.searchsorted(times, moment + patience, side="right"))
+    if place == 0 or len(times) - place > STRAYS * len(times):
+        return None
+    return int(times[place - 1]) if moment - times[place - 1] > patience else None
+
+
 def last_time(table: Related) -> pd.Timestamp:
-    """In UTC where the table has zoned times."""
-    assert table.time is not None
     times = table.clock().times
-    last = pd.Timestamp(times[-1], unit="us") if len(times) else pd.NaT
-    return last.tz_localize("UTC") if table.schema[table.time].zoned else last
+    return _shown(table, int(times[-1]) if len(times) else None)
+
+
+def _shown(table: Related, ticks: int | None) -> pd.Timestamp:
+    """In UTC where the table has zoned times."""
+    moment = pd.NaT if ticks is None else pd.Timestamp(ticks, unit="us")
+    return moment.tz_localize("UTC") if table.schema[str(table.time)].zoned else moment
 
 
 def _moment(ticks: int) -> pd.Timestamp:

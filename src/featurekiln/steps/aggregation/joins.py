@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from featurekiln.steps.aggregation.linked import ALL, Linked, Timed, microseconds
-from featurekiln.steps.aggregation.timeline import cells_at
+from featurekiln.steps.aggregation.related import Related
+from featurekiln.steps.aggregation.timeline import NO_ROW, cells_at
 from featurekiln.steps.contract import Context, Feature, State, option, step
 from featurekiln.tables.card import Duration
 from featurekiln.tables.durations import duration_in_words
@@ -62,6 +63,11 @@ class Latest(Timed):
             )
             for column in self.names
         ]
+
+    def history_needed(self, table: Related, frame: Frame) -> int | None:
+        """A match is the latest however short the table is. Only a row without one may have lost it."""
+        search = table.search(frame, self.link, self.time, self.after_horizon)
+        return 0 if (search.unknown | (search.latest() != NO_ROW)).all() else microseconds(self.within or ALL)
 
     def apply(self, state: State, frame: Frame, context: Context) -> Sequence[Column]:
         table = context.related[self.table]

@@ -209,9 +209,9 @@ class Timed(Linked):
     def inputs(self) -> list[str]:
         return [*super().inputs(), *filter(None, [self.time])]
 
-    def reach(self) -> int | None:
-        """How many microseconds of history it cannot do without. None is all of it."""
-        return 0
+    def history_needed(self, table: Related, frame: Frame) -> int | None:
+        """How many microseconds of history these rows cannot do without. None is all of it."""
+        raise NotImplementedError
 
     def suits(self, table: Related) -> None:
         if not table.time:
@@ -288,6 +288,10 @@ def check_histories(steps: Iterable[Step], frame: Frame, tables: Mapping[str, Re
     units = [unit for unit in steps if isinstance(unit, Linked)]
     for unit in units:
         tables[unit.table].refuse_respelled(unit.link, frame)
-    needs = [(u.table, u.time, u.after_horizon, u.reach()) for u in units if isinstance(u, Timed) and u.time]
+    needs = [
+        (unit.table, unit.time, unit.after_horizon, unit.history_needed(tables[unit.table], frame))
+        for unit in units
+        if isinstance(unit, Timed) and unit.time
+    ]
     for name, time, late, reach in dict.fromkeys(needs):
         refuse_short_history(tables[name], frame.array(time), late, reach)

@@ -44,6 +44,7 @@ class Outcomes:
     horizon: int = 0  # microseconds
     since: str | None = None  # the column from which the horizon runs, if not the table's time
     group: str | None = None
+    target: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +64,13 @@ class Related:
     outcomes: Outcomes = Outcomes()
     many: bool | None = None
     path: str | None = None
+    test_path: str | None = None  # of the card's test rows, where the labelled table is its own history
     stamp: list[int] | None = None  # tells whether the file has changed since `cells` were read
     patience: int = 0  # microseconds for which the table may be silent before it is stale
     start: int = 0  # its first time in training
+    day_zone: str | None = None  # where its times are only dates, the zone of their midnights
+    digits: dict[str, int] = field(default_factory=dict)  # of link columns whose zeros one side has lost
+    hindsight: list[str] = field(default_factory=list)  # dates that are not offered: they lie after the rows
     unread: list[str] = field(default_factory=list)  # what its card's `columns` left out
     familiar: dict[str, list[str]] = field(default_factory=dict)  # each link column's commonest keys then
 
@@ -117,12 +122,20 @@ class Related:
         return self._once(("late",), lambda: np.maximum(times, since + wait))
 
     def clock(self, late: bool = False) -> Clock:
-        return self._once(("clock", late), lambda: Clock.of(self.times(late)))
+        return self._once(("clock", late), lambda: Clock.of(self.times(late), self.day_zone))
+
+    def known_times(self, late: bool = False) -> np.ndarray:
+        """The clock's times. With `late`, rows that have no label yet are left out."""
+        clock, target = self.clock(late), self.outcomes.target
+        if not late or target is None or target not in self.frame:
+            return clock.times
+        return self._once(("labelled",), lambda: clock.times[~is_missing(self.frame[target])[clock.rows]])
 
     def timeline(self, link: Pairs, late: bool = False) -> Timeline:
         def sort() -> Timeline:
             keys = [self.frame[name] for name in link.values()]
-            return Timeline(keys, self.frame.n_rows, self.clock(late) if self.time else None)
+            digits = [self.digits.get(name, 0) for name in link.values()]
+            return Timeline(keys, self.frame.n_rows, self.clock(late) if self.time else None, digits)
 
         return self._once(("timeline", late, *link.values()), sort)
 
@@ -134,7 +147,7 @@ class Related:
         """For each row, the share of all rows up to its time that have its value in this column."""
 
         def count() -> np.ndarray:
-            column, clock = self.frame[name], self.clock(late)
+            column, clock = self.frame[name], replace(self.clock(late), day_zone=None)
             just_after = self.times(late) + np.timedelta64(1, "us")
             # Not `self.timeline`, which would keep this sort and its search in memory.
             search = Timeline([column], len(column), clock).search([column], just_after, len(column))

@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from featurekiln.errors import KilnError, suggestion, within
-from featurekiln.steps.aggregation.history import file_stamp, patience
+from featurekiln.errors import KilnError, listed, suggestion, within
+from featurekiln.steps.aggregation.hindsight import day_zone, later_dates
+from featurekiln.steps.aggregation.history import patience, stamp_of
 from featurekiln.steps.aggregation.related import Join, Outcomes, Pairs, Related, refuse_strangers
 from featurekiln.steps.contract import Context, make_step
 from featurekiln.steps.fitted import Fitted, settle
@@ -21,7 +22,7 @@ from featurekiln.tables.frame import Frame
 from featurekiln.tables.keys import as_keys
 from featurekiln.tables.names import free_name, match_names
 from featurekiln.tables.read import read_cells
-from featurekiln.tables.schema import Schema, infer_schema
+from featurekiln.tables.schema import Schema, infer_schema, type_notes
 
 # With this share of its keys repeated or less, a table is a look-up with duplicates, not a child table.
 _ACCIDENTAL_REPEATS = 0.1
@@ -45,9 +46,36 @@ def read_related(card: Card, ours: Ours, own_cells: pd.DataFrame) -> dict[str, R
     for name, part in card.related.items():
         with within(f'related table "{name}"'):
             cells = own_cells if part.table is None else read_cells(part.table)
+            test_path = _path(card.test) if part.table is None else None
             part = own_history(part, card) if part.table is None else part
-            tables[name] = _read(name, part, cells, card, replace(ours, given=tuple(own_cells)))
+            table = _read(name, part, cells, card, replace(ours, given=tuple(own_cells)))
+            if test_path:
+                table = replace(table, test_path=test_path)
+                table = replace(table, stamp=stamp_of(table))
+            tables[name] = _without_hindsight(table, ours, card.allow)
     return tables
+
+
+def _path(source: object) -> str | None:
+    return str(source.expanduser().resolve()) if isinstance(source, Path) else None
+
+
+def _without_hindsight(table: Related, ours: Ours, allowed: list[str]) -> Related:
+    """A date that lies after the row's time, in a table that has no time, was probably written later."""
+    if table.time or ours.time is None:
+        return table
+    late: list[str] = []
+    for link in table.links:
+        names = [name for name in later_dates(table, link, ours.frame, ours.time) if name not in allowed]
+        if names and has_children(table, link):
+            raise KilnError(
+                f'its "{names[0]}" often lies after "{ours.time}", and without a `time` all its rows would '
+                f"count at any moment. Set its `time` to when each row became known. If they are all known "
+                f'beforehand, list "{names[0]}" under the card\'s `allow`.'
+            )
+        late += [name for name in names if name in table.offered and name not in late]
+    offered = [name for name in table.offered if name not in late]
+    return replace(table, offered=offered, hindsight=late) if late else table
 
 
 def own_history(part: RelatedCard, card: Card) -> RelatedCard:
@@ -84,8 +112,9 @@ def _read(
         # Nothing would say when these labels became known, or whose they are.
         cells, outcomes = cells.drop(columns=outcomes.columns), Outcomes()
     keys = [*(theirs for link in links for theirs in link.values()), *filter(None, [outcomes.group])]
-    schema, frame = _typed(part, cells, keys, outcomes)
-    path = part.table.expanduser().resolve() if isinstance(part.table, Path) else None
+    pairs = [(ours.schema.get(our), theirs) for link in links for our, theirs in link.items()]
+    dates = [theirs for our, theirs in pairs if our and our.kind == "date"]
+    schema, frame = _typed(part, cells, keys, [*dates, *filter(None, [outcomes.since])])
     table = Related(
         name,
         schema,
@@ -95,16 +124,21 @@ def _read(
         [],
         many=part.many,
         unread=[] if part.columns is None else [name for name in cells if name not in schema],
-        path=str(path) if path else None,
-        stamp=file_stamp(path) if path else None,
+        path=_path(part.table),
+        day_zone=day_zone(cells[part.time], frame.array(part.time)) if part.time else None,
+        digits={
+            theirs: max(our.digits, schema[theirs].digits)
+            for our, theirs in pairs
+            if our and theirs in schema and our.digits != schema[theirs].digits
+        },
     )
+    table = replace(table, stamp=stamp_of(table))
     table = _with_steps(_with_lookups(table, part, card), part)
     table = replace(table, offered=_offered(table, part, keys, card), outcomes=_spread(outcomes, table))
     if table.time and ours.time:
         _check_times(table, ours)
-        table = replace(
-            table, patience=patience(table, ours.frame.array(ours.time)), start=int(table.clock().times[0])
-        )
+        moments = ours.frame.array(ours.time)
+        table = replace(table, patience=patience(table, moments), start=table.clock().start)
     for link in filter(None, links):
         refuse_strangers(table, link, ours.frame)
         if table.time is None and not has_children(table, link):
@@ -142,7 +176,8 @@ def _outcomes(part: RelatedCard, cells: pd.DataFrame, card: Card, ours: Ours) ->
     own = {part.time, ours.time, *(theirs for link in part.by for theirs in link_columns(link).values())}
     names = [name for name in names if name not in own]
     horizon = int(duration(card.horizon or "0").astype(np.int64))
-    return Outcomes(names, horizon, ours.time if timed else None, card.group) if names else Outcomes()
+    since, target = ours.time if timed else None, card.target if card.target in names else None
+    return Outcomes(names, horizon, since, card.group, target) if names else Outcomes()
 
 
 def _same_moments(cells: pd.DataFrame, ours: Ours) -> bool:
@@ -154,10 +189,8 @@ def _same_moments(cells: pd.DataFrame, ours: Ours) -> bool:
     return bool(np.isin(ours.frame.array(ours.time), theirs).all())
 
 
-def _typed(
-    part: RelatedCard, cells: pd.DataFrame, keys: list[str], outcomes: Outcomes
-) -> tuple[Schema, Frame]:
-    facts = part.model_copy(update={"dates": [*part.dates, *filter(None, [outcomes.since])]})
+def _typed(part: RelatedCard, cells: pd.DataFrame, keys: list[str], dates: list[str]) -> tuple[Schema, Frame]:
+    facts = part.model_copy(update={"dates": [*part.dates, *dates]})
     named = {*facts.named_columns(), *keys}
     if part.columns is not None and not part.steps and named <= set(cells):
         cells = cells[[name for name in cells if name in named]]
@@ -232,9 +265,20 @@ def _check_times(table: Related, ours: Ours) -> None:
         )
 
 
-def related_notes(tables: Mapping[str, Related]) -> list[str]:
+def related_notes(tables: Mapping[str, Related], ours: Frame, time: str | None) -> list[str]:
     notes = []
     for name, table in tables.items():
+        notes += [f'In "{name}": {note}' for note in type_notes(table.schema)]
+        notes += related_notes(table.lookups, table.frame, table.time)
+        if table.day_zone and time:
+            moments = ours.array(time)
+            if (table.clock().seen_from(moments) < moments).any():
+                notes.append(f'"{name}" has dates without times, so its rows count from the next day on.')
+        if table.hindsight:
+            notes.append(
+                f'In "{name}", {listed(table.hindsight)} often lies after "{time}", so it is not tried. '
+                "If it is known beforehand, list it under allow. If not, the rest may be as late."
+            )
         if table.time and (untimed := table.frame.n_rows - len(table.clock().rows)):
             notes.append(f'{untimed:,} rows of "{name}" have no time and are never counted.')
         if table.outcomes.columns:

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from featurekiln.steps.aggregation.ranges import picks, running_count
 from featurekiln.tables.frame import Column, Keys, is_missing
-from featurekiln.tables.keys import as_keys, learn_index, locate
+from featurekiln.tables.keys import as_keys, learn_index, locate, padded
 
 NO_ROW = -1
+STRAYS = 0.01  # the share of a table's times that may be placeholders or slips
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,13 +23,35 @@ class Clock:
 
     rows: np.ndarray
     times: np.ndarray  # whole microseconds
+    day_zone: str | None = None  # where the times are only dates, the zone of their midnights
 
     @classmethod
-    def of(cls, times: np.ndarray) -> Clock:
+    def of(cls, times: np.ndarray, day_zone: str | None = None) -> Clock:
         rows = np.flatnonzero(~np.isnat(times))
         ticks = times.view(np.int64)
         rows = rows[np.argsort(ticks[rows], kind="stable")]
-        return cls(rows, ticks[rows])
+        return cls(rows, ticks[rows], day_zone)
+
+    @cached_property
+    def start(self) -> int:
+        """The first time, but for a few such as 1970-01-01 that lie further off than the rest spans."""
+        few = int(STRAYS * len(self.times))
+        head = self.times[: few + 1]
+        after_gap = np.flatnonzero(np.diff(head) > self.times[-1 - few] - head[1:]) + 1
+        return int(head[after_gap.max(initial=0)])
+
+    def seen_from(self, moments: np.ndarray) -> np.ndarray:
+        """An event with only a date may come at any hour, so rows look back from the start of their day."""
+        return moments if self.day_zone is None else midnights(moments, self.day_zone)
+
+
+def midnights(moments: np.ndarray, zone: str) -> np.ndarray:
+    """The start of each moment's day in this zone. Both are in UTC."""
+    if zone == "UTC":
+        return moments.astype("datetime64[D]").astype(moments.dtype)
+    days = pd.DatetimeIndex(moments, tz="UTC").tz_convert(zone).tz_localize(None).normalize()
+    starts = days.tz_localize(zone, ambiguous=np.ones(len(days), bool), nonexistent="shift_forward")
+    return starts.tz_convert(None).to_numpy(moments.dtype)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +75,16 @@ class Spans:
 
 
 class Timeline:
-    """With no key columns all rows share one key. With no clock every row is visible at any time."""
+    """With no key columns all rows share one key. With no clock every row is visible at any time.
 
-    def __init__(self, keys: Sequence[Column], n_rows: int, clock: Clock | None) -> None:
-        keys = [as_keys(column) for column in keys]
-        self.index = learn_index(keys) if keys and n_rows else None
+    `digits` has, for each key column, the width to which numeric codes are padded before they are compared.
+    """
+
+    def __init__(
+        self, keys: Sequence[Column], n_rows: int, clock: Clock | None, digits: Sequence[int] = ()
+    ) -> None:
+        keys, self._digits = [as_keys(column) for column in keys], digits or [0] * len(keys)
+        self.index = learn_index(self._padded(keys)) if keys and n_rows else None
         self.clock = clock
         rows = np.arange(n_rows) if clock is None else clock.rows
         codes = self.codes(keys, n_rows)[rows]
@@ -69,7 +98,10 @@ class Timeline:
         """Each row's key number. It is negative for a key that the table lacks, or one with a gap."""
         if self.index is None:
             return np.full(n_rows, NO_ROW if keys else 0)
-        return np.where(_any_missing(keys, n_rows), NO_ROW, locate(self.index, keys))
+        return np.where(_any_missing(keys, n_rows), NO_ROW, locate(self.index, self._padded(keys)))
+
+    def _padded(self, keys: Sequence[Column]) -> list[Column]:
+        return [padded(key, width) if width else key for key, width in zip(keys, self._digits, strict=True)]
 
     @cached_property
     def repeats(self) -> np.ndarray:
@@ -103,6 +135,8 @@ class Search:
         self._clock, self._ordered, self._rows = timeline.clock, timeline.ordered, timeline.rows
         self.unknown = _any_missing([*keys] if times is None else [*keys, times], n_rows)
         codes = np.where(self.unknown, NO_ROW, timeline.codes(keys, n_rows))
+        if times is not None and self._clock is not None:
+            times = self._clock.seen_from(times)
         ticks = (
             np.zeros(n_rows, np.int64) if times is None else np.where(self.unknown, 0, times.view(np.int64))
         )

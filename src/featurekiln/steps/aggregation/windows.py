@@ -139,6 +139,9 @@ class Window(Timed, Summary):
         longer = [] if self.over in (None, "all_keys") else [str(self.over)]
         return [*dict.fromkeys(self.windows), *longer]
 
+    def history_needed(self, table: Related, frame: Frame) -> int | None:
+        return self.reach()
+
     def reach(self) -> int | None:
         lengths = self._lengths()
         if ALL in lengths or any(STATISTICS[stat].of_commonness for stat in self.stats):
@@ -189,7 +192,8 @@ class Window(Timed, Summary):
         if not self.per_day:
             return results
         start = table.start + (table.outcomes.horizon if self.after_horizon else 0)
-        age = (frame.array(str(self.time)) - np.datetime64(start, "us")) / np.timedelta64(1, "D")
+        moments = table.clock().seen_from(frame.array(str(self.time)))
+        age = (moments - np.datetime64(start, "us")) / np.timedelta64(1, "D")
         age = np.where(age > 0, age, np.nan)
         return [
             [
