@@ -9,7 +9,7 @@ from pandas.testing import assert_frame_equal
 
 from featurekiln import KilnError, load
 from featurekiln.home import EXAMPLE
-from tests.project.running import MODEL, PREDICTIONS, QUICK, coded_shop, only, refused, run
+from tests.project.running import FEATURES, MODEL, PREDICTIONS, QUICK, coded_shop, only, refused, run
 
 PREDICT = only("predict")
 
@@ -83,9 +83,9 @@ def test_a_card_gives_newer_history_and_as_of_a_time(with_history):
 
 def test_the_test_file_stays_part_of_the_own_history_and_counts_once():
     days = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(301), "D")
-    table = pd.DataFrame({"day": days, "shop": "a", "y": np.arange(301) % 7 + 0.5})
+    table = pd.DataFrame({"day": days, "shop": "007", "y": np.arange(301) % 7 + 0.5})
     table[:298].to_csv("train.csv", index=False)
-    table[298:300].to_parquet("test.parquet")
+    table[298:300].assign(shop=7).to_parquet("test.parquet")
     card = {"table": "train.csv", "test": "test.parquet", "target": "y", "time": "day", "horizon": "1d"}
     window = {"step": "window", "columns": ["y"], "stats": ["sum"]}
     Path("card.yml").write_text(json.dumps(card | {"related": {"past": {"by": ["shop"]}}}))
@@ -93,8 +93,12 @@ def test_the_test_file_stays_part_of_the_own_history_and_counts_once():
     run(f"data=card.yml,settings=steps.yml,{QUICK}")
     model, wanted = load(MODEL), [table["y"][:300].sum()]
     assert model.transform(table[300:])["y_sum_by_shop"].tolist() == wanted
-    table[:300].to_csv("train.csv", index=False)
-    assert model.transform(table[300:])["y_sum_by_shop"].tolist() == wanted
+    assert pd.read_parquet(FEATURES)["y_sum_by_shop"].max() == table["y"][:299].sum()
+    for moved in (299, 300):
+        table.loc[moved - 1, "y"] += 1
+        table[:moved].to_csv("train.csv", index=False)
+        wanted = [table["y"][:300].sum()]
+        assert model.transform(table[300:])["y_sum_by_shop"].tolist() == wanted
     Path("test.parquet").unlink()
     with pytest.raises(KilnError, match="test.parquet.*is gone"):
         model.transform(table[300:])

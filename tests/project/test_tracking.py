@@ -111,12 +111,13 @@ def test_a_csv_body_is_read_with_the_names_and_number_formats_of_training():
     scoring_server = import_module("mlflow.pyfunc.scoring_server")
     amounts = [4.5, 4500.0] * 200
     written = {"amount": ["4,50", "4.500,00"] * 200, "rate": ["10%", "10%", "20%", "20%"] * 100}
-    pd.DataFrame(written).assign(y=amounts).to_csv("bills.csv", index=False)
-    run(f"data=bills.csv,target=y,allow=amount,{QUICK}")
+    pd.DataFrame(written).assign(y=amounts, bill=range(400)).to_csv("bills.csv", index=False)
+    run(f"data=bills.csv,target=y,task=regression,id=bill,allow=amount,{QUICK}")
     logged = mlflow.pyfunc.load_model(f"runs:/{recorded(Path('data'))[0].info.run_id}/model")
-    for body in ("amount,rate\n4.500,90%\n", "Amount;RATE\n4.500;10%\n"):
+    for body in ("bill,amount,rate\n7,4.500,90%\n", "Bill;Amount;RATE\n7;4.500;10%\n"):
         answer = scoring_server.invocations(body, "text/csv", logged, logged.metadata.get_input_schema())
-        assert json.loads(answer.response)["predictions"][0]["prediction"] == pytest.approx(4500, rel=0.05)
+        (row,) = json.loads(answer.response)["predictions"]
+        assert row == {"bill": 7, "prediction": pytest.approx(4500, rel=0.05)}
 
 
 @pytest.mark.filterwarnings("ignore:.*AnyType")

@@ -73,3 +73,48 @@ def test_events_that_were_given_without_their_time_are_refused():
     assert "sales_count_by_customer" in engineer(tables, count, allow="sold").fit_transform(rows())
     earlier = {"sales": {"table": sales(days=19), "by": "customer"}}
     assert "sales_count_by_customer" in engineer(earlier, count).fit_transform(rows())
+
+
+def test_a_child_table_is_checked_though_its_columns_leave_the_date_out():
+    tables = {"sales": {"table": sales(), "by": "customer", "columns": ["quantity"]}}
+    with pytest.raises(KilnError, match='"sold" often lies after "moment"'):
+        engineer(tables, {"step": "children"}).fit(rows())
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_what_is_made_from_a_late_date_is_left_out_too(nested):
+    entry = {"table": customers(), "by": "customer"}
+    if nested:
+        entry = {"table": sales(), "time": "sold", "by": "customer", "related": {"customers": entry}}
+    entry["steps"] = [{"step": "formula", "name": "tenure", "expression": "last_order - joined"}]
+    step = {"step": "latest" if nested else "lookup"}
+    made = " ".join(engineer({"table": entry}, step).fit_transform(rows()))
+    assert "joined" in made and "last_order" not in made and "tenure" not in made
+    assert "tenure" in " ".join(engineer({"table": entry}, step, allow="last_order").fit_transform(rows()))
+
+
+@pytest.mark.parametrize(("share", "is_tried"), [(0.1, True), (0.9, False)])
+def test_a_bare_date_that_is_mostly_the_rows_own_day_is_left_out(share, is_tried):
+    table = rows().assign(order=range(200), moment=rows()["moment"] + DAY / 2)
+    days = rows()["moment"].where(table.index < share * 200, START)
+    tables = {"orders": {"table": pd.DataFrame({"order": range(200), "noted": days}), "by": "order"}}
+    assert ("noted" not in notes(tables, table)) == is_tried
+
+
+def test_a_newer_table_that_has_lost_its_times_of_day_counts_from_the_next_day():
+    log = pd.DataFrame({"at": pd.date_range(START, periods=240, freq="h"), "number": range(240)})
+    moments = pd.DataFrame({"at": [START + DAY * 5.5]})
+    step = Latest(["number"], related={"log": {"table": log, "time": "at"}}, time="at").fit(moments)
+    dated = log.assign(at=log["at"].dt.normalize())
+    assert step.transform(moments, {"log": dated})["number_latest"].tolist() == [5 * 24 - 1]
+
+
+@pytest.mark.parametrize(
+    "dtype", ["datetime64[us, Europe/Berlin]", "timestamp[us, tz=Europe/Berlin][pyarrow]"]
+)
+def test_local_midnights_are_seen_beside_a_placeholder(dtype):
+    days = pd.Series(pd.date_range(START, periods=200, tz="Europe/Berlin", unit="us")).dt.tz_convert("UTC")
+    days[199] = pd.Timestamp("9999-12-31 23:59:59", tz="UTC")
+    log = pd.DataFrame({"day": days.astype(dtype), "number": range(200)})
+    step = Latest(["number"], related={"log": {"table": log, "time": "day"}}, time="at")
+    assert step.fit_transform(pd.DataFrame({"at": [days[9] + DAY / 2]}))["number_latest"].tolist() == [8]

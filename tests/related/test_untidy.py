@@ -8,7 +8,7 @@ import pytest
 from featurekiln import KilnError
 from featurekiln.steps import Latest, Lookup, Window
 from tests.related.reference import DAY, START
-from tests.related.shop import SPEND, engineer, notes, products, related, rows, sales
+from tests.related.shop import SPEND, engineer, model, notes, products, related, rows, sales
 
 
 def with_zeros(table):
@@ -101,3 +101,53 @@ def test_a_silence_that_later_history_follows_is_not_stale():
     step = Window(stats="count", windows="2d", related={"s": {"table": sold, "time": "sold"}}, time="moment")
     closed = rows(1).assign(moment=START + 111 * DAY)
     assert step.fit(rows()).transform(closed)["s_count_2d"].tolist() == [0]
+
+
+def test_a_few_events_after_a_closure_are_history_and_a_stray_is_not_the_end():
+    sold = sales()
+    sold = pd.concat([sold[sold["sold"] < START + 105 * DAY], sold[sold["sold"] > START + 119.5 * DAY]])
+    fitted = engineer(related(with_one_on(sold, "2042-01-05")), SPEND).fit(rows())
+    assert spent(fitted, rows(1).assign(moment=START + 119 * DAY)) == [0]
+    opened = model(related(with_one_on(sold, "2042-01-05")), SPEND)
+    assert opened.history_ends() == {"sales": sold["sold"].max()}
+
+
+def test_a_table_that_only_grew_is_never_cut_short():
+    placeholders = sales(35).assign(sold=pd.Timestamp("1970-01-01"))
+    count = {"step": "window", "stats": "count"}
+    fitted = engineer(related(pd.concat([placeholders, sales()])), count).fit(rows())
+    grown = pd.concat([placeholders, sales(), sales(1000, 10).assign(sold=lambda t: t["sold"] + 120 * DAY)])
+    assert fitted.transform(rows(), related={"sales": grown}).equals(fitted.transform(rows()))
+
+
+def test_a_table_that_holds_both_spellings_keeps_them_apart():
+    members = pd.DataFrame({"code": ["007", "7", "008"], "points": [1, 2, 3]})
+    step = Lookup(["points"], related={"members": {"table": members, "by": "code"}})
+    assert step.fit_transform(pd.DataFrame({"code": ["007", "008"]}))["points_of_code"].tolist() == [1, 3]
+
+
+def test_a_group_sees_none_of_its_labels_when_one_table_has_lost_its_zeros():
+    past = {"past": {"table": rows(), "time": "moment", "by": "customer"}}
+    step = {"step": "window", "columns": "y", "stats": "sum"}
+    made = engineer(past, step, group="customer").fit_transform(with_zeros(rows()))
+    assert made["y_sum_by_customer"].tolist() == [0] * 200
+
+
+def test_a_link_on_the_time_needs_zones_on_both_sides_or_neither():
+    days = pd.DataFrame({"moment": pd.date_range(START, periods=120, tz="Europe/Berlin"), "wind": range(120)})
+    with pytest.raises(KilnError, match="has a time zone and .* has none"):
+        engineer({"days": {"table": days, "by": "moment"}}, {"step": "lookup"}).fit(rows())
+
+
+def test_a_link_on_the_time_can_be_told_to_match_as_codes():
+    names = [*pd.date_range(START, periods=120).strftime("%F"), "unknown"]
+    days = {"table": pd.DataFrame({"moment": names, "wind": np.arange(121) % 7}), "by": "moment"}
+    made = engineer({"days": days | {"categorical": "moment"}}, {"step": "lookup"}).fit_transform(rows())
+    assert made["wind_of_moment"].tolist() == ((rows()["moment"] - START).dt.days % 7).tolist()
+
+
+def test_long_ids_in_a_polars_frame_survive_a_gap():
+    ids = [10**17 + 1, 10**17 + 2, None]
+    members = pl.DataFrame({"id": ids, "tier": pl.Series(list("abc"), dtype=pl.Categorical)})
+    step = Lookup(["tier"], related={"members": {"table": members, "by": "id"}})
+    assert step.fit_transform(pl.DataFrame({"id": ids}))["tier_of_id"].tolist()[:2] == ["a", "b"]

@@ -13,6 +13,7 @@ from featurekiln.engineer.settings import Settings
 from featurekiln.errors import KilnError, suggestion
 from featurekiln.running.parameters import Source
 from featurekiln.running.partitions import sample
+from featurekiln.steps.aggregation.history import with_test_file
 from featurekiln.steps.aggregation.sources import own_history
 from featurekiln.tables.card import Card
 from featurekiln.tables.names import match_names
@@ -53,4 +54,11 @@ def read_dataset(source: Source, settings: Settings) -> Dataset:
         table = stacked(table, read(card.test), card)
         test = np.arange(len(table)) >= n_training
     dataset = prepare(table, table[target], card, settings, test)
+    if isinstance(card.test, Path):
+        own = {
+            name: with_test_file(dataset.related[name], card.test, n_training)
+            for name, part in card.related.items()
+            if part.table is None
+        }
+        dataset = replace(dataset, related={**dataset.related, **own})
     return replace(dataset, notes=(*filter(None, notes), *dataset.notes))

@@ -12,6 +12,7 @@ import pandas as pd
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from featurekiln.errors import KilnError, explained, listed, within
+from featurekiln.tables.arrow import in_pandas
 from featurekiln.tables.durations import duration
 from featurekiln.tables.names import folded
 from featurekiln.tables.yaml_files import read_yaml
@@ -25,10 +26,6 @@ def _as_list(value: Any) -> Any:
     if isinstance(value, set | frozenset):
         return sorted(value)
     return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
-
-
-def _in_pandas(value: Any) -> Any:
-    return value.to_pandas() if hasattr(value, "to_pandas") else value
 
 
 def _checked_duration(text: str) -> str:
@@ -53,7 +50,7 @@ class TableFacts(BaseModel):
         extra="forbid", frozen=True, arbitrary_types_allowed=True, coerce_numbers_to_str=True
     )
 
-    table: Annotated[Path | pd.DataFrame | None, BeforeValidator(_in_pandas)] = None
+    table: Annotated[Path | pd.DataFrame | None, BeforeValidator(in_pandas)] = None
     time: str | None = None
     drop: Names = []
     categorical: Names = []

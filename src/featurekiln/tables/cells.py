@@ -70,7 +70,9 @@ def plain(cells: pd.Series) -> pd.Series:
         return pd.Series(levels.take(cells.array.codes, allow_fill=True), name=cells.name)
     if dtype.kind in "biuf" or isinstance(dtype, pd.StringDtype):
         return cells
-    if dtype.kind == "M" and not isinstance(dtype, pd.ArrowDtype):
+    if isinstance(dtype, pd.ArrowDtype) and dtype.kind == "M":
+        return pa.array(cells).to_pandas(date_as_object=False).rename(cells.name)
+    if dtype.kind == "M":
         return cells
     if dtype.kind == "m":
         return cells.dt.total_seconds()

@@ -13,6 +13,7 @@ from pyarrow import parquet
 from python_calamine import CalamineError
 
 from featurekiln.errors import KilnError, suggestion, within
+from featurekiln.tables.arrow import in_pandas
 from featurekiln.tables.cells import Ambiguous, is_text, texts
 from featurekiln.tables.column_types import ColumnType, read_column
 from featurekiln.tables.delimited import read_delimited
@@ -74,11 +75,7 @@ def _read_parquet(path: Path) -> pd.DataFrame:
     stored = parquet.read_table(path)
     if stored.num_columns == 0:
         raise KilnError("it holds no Parquet table. Name a file, or a folder of Parquet files.")
-    # With a gap, long ids would be rounded to floats.
-    has_gaps = any(column.type == pa.int64() and column.null_count for column in stored.columns)
-    table = stored.to_pandas(
-        date_as_object=False, types_mapper={pa.int64(): pd.Int64Dtype()}.get if has_gaps else None
-    )
+    table = in_pandas(stored)
     named = [name for name in table.index.names if name is not None and name not in table]
     return (table.reset_index(named) if named else table).reset_index(drop=True)
 
@@ -89,7 +86,10 @@ def read_table(path: str | Path) -> pd.DataFrame:
     A column that could be read in two ways, such as one of 04/07/2024 alone, stays text.
     A trained model then reads it as it did in training.
     """
-    cells = read_cells(path)
+    return typed_table(read_cells(path))
+
+
+def typed_table(cells: pd.DataFrame) -> pd.DataFrame:
     habits, columns, facts = Habits(cells), dict(cells.items()), {}
     for name in cells.columns:
         if is_text(cells[name]):

@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from featurekiln.errors import KilnError, listed, suggestion
+from featurekiln.tables.arrow import in_pandas
 from featurekiln.tables.card import Card, TableFacts
 from featurekiln.tables.cells import check_width
 from featurekiln.tables.column_types import ColumnType, convert, read_column
@@ -41,7 +42,7 @@ def _as_data_frame(data: Any) -> pd.DataFrame:
     if isinstance(data, str | Path):
         raise KilnError(f'"{data}" is not a table. To read a file, pass read_table("{data}").')
     if hasattr(data, "to_pandas"):
-        data = data.to_pandas()
+        data = in_pandas(data)
     elif hasattr(data, "toarray"):
         data = data.toarray()
     elif isinstance(data, Mapping) and not any(map(pd.api.types.is_list_like, data.values())):

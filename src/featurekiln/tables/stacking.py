@@ -6,7 +6,10 @@ import pandas as pd
 
 from featurekiln.errors import KilnError, listed, within
 from featurekiln.tables.card import Card
+from featurekiln.tables.cells import is_text, texts
 from featurekiln.tables.frame import Frame
+from featurekiln.tables.keys import keys_from, padded
+from featurekiln.tables.level_spellings import fixed_digits
 from featurekiln.tables.names import match_names
 from featurekiln.tables.schema import Schema, infer_schema, to_frame
 from featurekiln.tables.units import note_units
@@ -21,9 +24,14 @@ def stacked(table: pd.DataFrame, test: pd.DataFrame, card: Card) -> pd.DataFrame
             f"the test table lacks {listed(absent)}. It needs the table's columns and its target."
         )
     test = test[[name for name in table if name in test]]
+    for name in test:
+        if is_text(table[name]) and (digits := fixed_digits(texts(table[name]).drop_nulls().unique())):
+            test[name] = pd.Series(
+                padded(keys_from(test[name]), digits).strings(), test.index, table[name].dtype
+            )
     if table.attrs == test.attrs and table.dtypes[test.columns].equals(test.dtypes):
         return pd.concat([table, test], ignore_index=True)
-    # Each is read by its own habits. Keys are spelt alike in any file, and need nothing.
+    # Each is read by its own habits.
     schema, frame = infer_schema(table, card)
     schema = {name: kind for name, kind in schema.items() if kind.kind in ("number", "date")}
     with within("the test table"):

@@ -8,11 +8,13 @@ from typing import Any
 import pandas as pd
 from mlflow.exceptions import MlflowException
 from mlflow.pyfunc import scoring_server
+from mlflow.types.schema import DataType
 from mlflow.types.schema import Schema as Signature
 
 from featurekiln.errors import KilnError
 from featurekiln.tables.delimited import read_delimited
 from featurekiln.tables.names import match_names
+from featurekiln.tables.read import typed_table
 from featurekiln.tables.schema import Schema, as_table, to_frame
 from featurekiln.tables.text_files import read_utf8
 
@@ -36,13 +38,19 @@ def _read(csv_input: Any, schema: Signature | None = None) -> pd.DataFrame:
         else:
             data = csv_input.read().removeprefix("\ufeff").encode()
         cells = match_names(as_table(read_delimited(data)), map(str, schema.input_names()))
-        return _with_numbers(cells, _schemas[schema.to_json()])
+        codes = [spec.name for spec in schema.inputs if spec.type == DataType.string and spec.name in cells]
+        return (
+            typed_table(cells).assign(**cells[codes]).assign(**_as_trained(cells, _schemas[schema.to_json()]))
+        )
     except KilnError as error:
         raise MlflowException.invalid_parameter_value(f"The CSV body: {error}") from None
 
 
-def _with_numbers(cells: pd.DataFrame, schema: Schema) -> pd.DataFrame:
-    """MLflow drops the separator, which helps to read 1.234. Percentages keep their signs for the model."""
+def _as_trained(cells: pd.DataFrame, schema: Schema) -> dict[str, Any]:
+    """MLflow drops the separator, which helps to read 1.234. The model reads dates and percentages itself."""
     frame = to_frame(cells, schema)
-    names = [name for name, known in schema.items() if known.kind == "number" and not known.percent]
-    return cells.assign(**{name: frame.array(name) for name in names})
+    return {
+        name: frame.array(name) if known.kind == "number" and not known.percent else cells[name]
+        for name, known in schema.items()
+        if known.kind in ("number", "date")
+    }

@@ -5,8 +5,11 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from featurekiln.errors import KilnError
 from featurekiln.steps.aggregation.related import Pairs, Related
 from featurekiln.steps.aggregation.timeline import STRAYS, midnights
+from featurekiln.tables.cells import plain
+from featurekiln.tables.column_types import read_column
 from featurekiln.tables.frame import Frame
 
 _MOSTLY = 2 / 3  # more than the half that a reading every twelve hours has
@@ -20,24 +23,50 @@ def day_zone(cells: pd.Series, times: np.ndarray) -> str | None:
             times, _LOOKED_AT_ROWS
         )  # a stride could keep step with the day
     times = times[~np.isnat(times)]
-    own = getattr(getattr(cells.dtype, "tz", None), "key", "UTC")
+    own = getattr(getattr(plain(cells[:1]).dtype, "tz", None), "key", "UTC")
     for zone in dict.fromkeys([own, "UTC"]):
         if np.count_nonzero(midnights(times, zone) == times) > _MOSTLY * len(times):
             return zone
     return None
 
 
-def later_dates(table: Related, link: Pairs, ours: Frame, time: str) -> list[str]:
-    """The columns in which the rows of a table without times often have a date after that of our row."""
-    names = [name for name in table.frame if table.frame.kind(name) == "date" and name not in link.values()]
-    if not names:
-        return []
+def reads_as_dates(cells: pd.Series) -> bool:
+    try:
+        return all(read_column(part)[0].kind == "date" for part in (cells.dropna()[:_LOOKED_AT_ROWS], cells))
+    except KilnError:
+        return False
+
+
+def late_columns(
+    table: Related, link: Pairs, ours: Frame, time: str, allowed: list[str], same_day: bool = True
+) -> list[str]:
+    """The dates that often lie after our rows' times. Of events, those that lie after the event's own."""
+    if table.time is None:
+        names = [name for name in table.frame if table.frame.kind(name) == "date"]
+        names = [name for name in names if name not in {*link.values(), *allowed}]
+        return [
+            name
+            for name in names
+            if _is_late(_last_dates(table, name, link, ours), ours.array(time), same_day)
+        ]
+    late = []
+    for join in table.joins:
+        other = table.lookups[join.table]
+        theirs = other.made_from(late_columns(other, join.link, table.frame, table.time, allowed))
+        late += [here for here, there in join.names.items() if there in theirs and here not in allowed]
+    return late
+
+
+def _last_dates(table: Related, name: str, link: Pairs, ours: Frame) -> np.ndarray:
     timeline = table.timeline(link)
-    theirs = timeline.codes([table.frame[name] for name in link.values()], table.frame.n_rows)
-    codes = timeline.codes([ours[name] for name in link], ours.n_rows)
-    moments, found = ours.array(time)[codes >= 0], []
-    for name in names:
-        last = pd.Series(table.frame.array(name)).groupby(theirs).max().reindex(codes[codes >= 0]).to_numpy()
-        if np.count_nonzero(last > moments) > STRAYS * np.count_nonzero(~np.isnat(last)):
-            found.append(name)
-    return found
+    theirs = timeline.codes([table.frame[key] for key in link.values()], table.frame.n_rows)
+    last = pd.Series(table.frame.array(name)[theirs >= 0]).groupby(theirs[theirs >= 0]).max()
+    return last.reindex(timeline.codes([ours[key] for key in link], ours.n_rows)).to_numpy()
+
+
+def _is_late(dates: np.ndarray, moments: np.ndarray, same_day: bool) -> bool:
+    """A bare date on the row's own day may be either side of it. Some customers order as they join."""
+    n_known = np.count_nonzero(~np.isnat(dates))
+    unsure = (dates == midnights(moments, "UTC")) & (dates < moments)
+    is_late = np.count_nonzero(dates > moments) > STRAYS * n_known
+    return bool(is_late or (same_day and np.count_nonzero(unsure) > n_known / 2))

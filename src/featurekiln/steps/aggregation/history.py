@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from featurekiln.errors import KilnError, listed, suggestion, within
+from featurekiln.steps.aggregation.hindsight import day_zone
 from featurekiln.steps.aggregation.related import Related
 from featurekiln.steps.aggregation.statistics import DAY
-from featurekiln.steps.aggregation.timeline import STRAYS
 from featurekiln.tables.card import RelatedCard
 from featurekiln.tables.frame import Column, Frame, Keys
 from featurekiln.tables.keys import as_keys, keys_from
@@ -24,6 +24,7 @@ from featurekiln.tables.schema import as_table, to_frame
 # For each table's name: a path, a DataFrame, or a card entry with `table` and `related`.
 Newer = Mapping[str, Any] | None
 
+_LEAST_DAYS = 3  # a short extract may hold one midnight by chance
 _SILENCES = 3  # history is stale after this many times the longest silence of training
 _GRACE_SHARE, _MOST_GRACE = 0.02, 2 * DAY  # a log that was never silent may still be a little late
 
@@ -42,12 +43,18 @@ def stamp_of(table: Related) -> list[int]:
     return [number for path in paths for number in file_stamp(Path(path)) or ()]
 
 
+def with_test_file(table: Related, path: Path, rows_before: int) -> Related:
+    """A table's own history was read together with the card's test rows, and must be so again."""
+    table = replace(table, test_path=str(path.expanduser().resolve()), rows_before_test=rows_before)
+    return replace(table, stamp=stamp_of(table))
+
+
 def patience(table: Related, moments: np.ndarray) -> int:
     """For how many microseconds after its last event, or its last label, the table can still serve a row."""
     clock, ticks = table.clock(), np.sort(moments[~np.isnat(moments)].view(np.int64))
-    series = [table.known_times(late) for late in {False, table.outcomes.target is not None}]
+    series = [table.known(late).times for late in {False, table.outcomes.target is not None}]
     silence = max(_longest_silence(times[times >= clock.start], ticks) for times in series)
-    return int(max(_SILENCES * silence, min(_GRACE_SHARE * (clock.times[-1] - clock.start), _MOST_GRACE)))
+    return int(max(_SILENCES * silence, min(_GRACE_SHARE * (clock.end - clock.start), _MOST_GRACE)))
 
 
 def _longest_silence(times: np.ndarray, ticks: np.ndarray) -> float:
@@ -89,8 +96,7 @@ def _refreshed(table: Related, given: Any) -> Related:
 
 def _read(table: Related, source: Any) -> Related:
     if isinstance(source, pd.DataFrame) or hasattr(source, "to_pandas"):
-        cells = to_frame(as_table(source), table.schema)
-        return replace(table, cells=cells, path=None, test_path=None, stamp=None)
+        return replace(_with_cells(table, as_table(source)), path=None, test_path=None, stamp=None)
     if not isinstance(source, str | Path):
         raise KilnError(f"it cannot be a {type(source).__name__}. Give a path or a DataFrame.")
     path = str(Path(source).expanduser().resolve())
@@ -99,21 +105,34 @@ def _read(table: Related, source: Any) -> Related:
     return table if is_read else _read_files(given)
 
 
+def _with_cells(table: Related, cells: pd.DataFrame) -> Related:
+    """A later export may have lost its times of day."""
+    frame, zone = to_frame(cells, table.schema), table.day_zone
+    if table.time and zone is None:
+        times = frame.array(table.time)
+        zone = day_zone(match_names(cells, [table.time])[table.time], times)
+        zone = zone if zone and len(pd.unique(times)) >= _LEAST_DAYS else None
+    return replace(table, cells=frame, day_zone=zone)
+
+
 def _read_files(table: Related) -> Related:
-    stamp, cells = stamp_of(table), to_frame(read_cells(str(table.path)), table.schema)
-    if table.test_path:
-        # It may lack the columns that the card drops.
-        test = match_names(read_cells(table.test_path), table.schema).reindex(columns=list(table.schema))
-        cells = _with_test_rows(cells, to_frame(test, table.schema))
-    return replace(table, cells=cells, stamp=stamp)
+    table = _with_cells(replace(table, stamp=stamp_of(table)), read_cells(str(table.path)))
+    return _with_test_rows(table, read_cells(table.test_path)) if table.test_path else table
 
 
-def _with_test_rows(cells: Frame, test: Frame) -> Frame:
-    """Unless the table has taken them in since."""
-    ours, theirs = (pd.util.hash_pandas_object(part.to_pandas(), index=False) for part in (cells, test))
-    if theirs.isin(ours).mean() > 0.5:
-        return cells
-    return Frame({name: _joined(cells[name], test[name]) for name in cells}, cells.n_rows + test.n_rows)
+def _with_test_rows(table: Related, test_cells: pd.DataFrame) -> Related:
+    """But for those that the labelled table has taken in since, which are known by their keys and time."""
+    cells = table.cells
+    assert cells is not None
+    # It may lack the columns that the card drops.
+    test = to_frame(match_names(test_cells, table.schema).reindex(columns=list(table.schema)), table.schema)
+    if cells.n_rows != table.rows_before_test:
+        keys = {table.time, *(name for link in table.links for name in link.values())}
+        names = [name for name in cells if name in keys]
+        held, given = (pd.MultiIndex.from_frame(part.select(names).to_pandas()) for part in (cells, test))
+        test = test.take(np.flatnonzero(~given.isin(held)))
+    both = {name: _joined(cells[name], test[name]) for name in cells}
+    return replace(table, cells=Frame(both, cells.n_rows + test.n_rows))
 
 
 def _joined(first: Column, second: Column) -> Column:
@@ -124,23 +143,23 @@ def _joined(first: Column, second: Column) -> Column:
 
 def refuse_short_history(table: Related, moments: np.ndarray, late: bool, reach: int | None) -> None:
     """`reach` is how far the features look back, in microseconds. None is all time."""
-    times, ticks = table.known_times(late), moments[~np.isnat(moments)].view(np.int64)
+    known, ticks = table.known(late), moments[~np.isnat(moments)].view(np.int64)
     if len(ticks) == 0:
         return
-    if len(times) == 0:
+    if len(known.times) == 0:
         lacking = "a time and a label" if late else "a time"
         raise KilnError(f'"{table.name}" has no row with {lacking}. Give its history under `related`.')
-    if (end := _end_before(times, int(ticks.max()), table.patience)) is not None:
-        ending = f'the history in "{table.name}" ends at {_shown(table, end)}'
+    if ticks.max() - known.end > table.patience:
+        ending = f'the history in "{table.name}" ends at {last_time(table)}'
         remedy = "Update the table, or give a newer one under `related`."
         if late:
-            ending = f'the last label in "{table.name}" became known at {_moment(end + 1)}'
+            ending = f'the last label in "{table.name}" became known at {_moment(known.end + 1)}'
             remedy = "Add the later labels, or train with a `horizon` as long as you predict ahead."
         raise KilnError(
             f"{ending}, but a row is to be predicted at {_moment(int(ticks.max()))}. "
             f"Training never saw so long a silence, and the features would be wrong. {remedy}"
         )
-    first = table.clock().start
+    first = table.start if table.clock().holds(table.start) else table.clock().start
     needed = table.start if reach is None else max(table.start, int(ticks.min()) - reach)
     if first - needed > table.patience:
         raise KilnError(
@@ -149,23 +168,12 @@ def refuse_short_history(table: Related, moments: np.ndarray, late: bool, reach:
         )
 
 
-def _end_before(times: np.ndarray, moment: int, patience: int) -> int | None:
-    """The last time, if it is too long before the moment. A few far later ones are slips, not history."""
-    place = int(np.searchsorted(times, moment + patience, side="right"))
-    if place == 0 or len(times) - place > STRAYS * len(times):
-        return None
-    return int(times[place - 1]) if moment - times[place - 1] > patience else None
-
-
 def last_time(table: Related) -> pd.Timestamp:
-    times = table.clock().times
-    return _shown(table, int(times[-1]) if len(times) else None)
-
-
-def _shown(table: Related, ticks: int | None) -> pd.Timestamp:
     """In UTC where the table has zoned times."""
-    moment = pd.NaT if ticks is None else pd.Timestamp(ticks, unit="us")
-    return moment.tz_localize("UTC") if table.schema[str(table.time)].zoned else moment
+    assert table.time is not None
+    clock = table.clock()
+    last = pd.Timestamp(clock.end, unit="us") if len(clock.times) else pd.NaT
+    return last.tz_localize("UTC") if table.schema[table.time].zoned else last
 
 
 def _moment(ticks: int) -> pd.Timestamp:

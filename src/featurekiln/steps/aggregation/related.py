@@ -65,6 +65,7 @@ class Related:
     many: bool | None = None
     path: str | None = None
     test_path: str | None = None  # of the card's test rows, where the labelled table is its own history
+    rows_before_test: int = 0  # how many rows that table had in training
     stamp: list[int] | None = None  # tells whether the file has changed since `cells` were read
     patience: int = 0  # microseconds for which the table may be silent before it is stale
     start: int = 0  # its first time in training
@@ -124,12 +125,18 @@ class Related:
     def clock(self, late: bool = False) -> Clock:
         return self._once(("clock", late), lambda: Clock.of(self.times(late), self.day_zone))
 
-    def known_times(self, late: bool = False) -> np.ndarray:
-        """The clock's times. With `late`, rows that have no label yet are left out."""
-        clock, target = self.clock(late), self.outcomes.target
+    def known(self, late: bool = False) -> Clock:
+        """The clock. With `late`, rows that have no label yet are left out."""
+        target = self.outcomes.target
         if not late or target is None or target not in self.frame:
-            return clock.times
-        return self._once(("labelled",), lambda: clock.times[~is_missing(self.frame[target])[clock.rows]])
+            return self.clock(late)
+
+        def labelled() -> Clock:
+            clock = self.clock(late)
+            kept = ~is_missing(self.frame[target])[clock.rows]
+            return replace(clock, rows=clock.rows[kept], times=clock.times[kept])
+
+        return self._once(("labelled",), labelled)
 
     def timeline(self, link: Pairs, late: bool = False) -> Timeline:
         def sort() -> Timeline:
@@ -183,6 +190,15 @@ class Related:
                 "and a look-up needs one. Remove the duplicates, give the table's `time`, "
                 "or set `many: true` and aggregate its rows."
             )
+
+    def made_from(self, names: Iterable[str]) -> list[str]:
+        """These columns, and those that its look-ups and steps make from them."""
+        made = set(names)
+        for join in self.joins:
+            made |= set(join.names if made & set(join.link) else ())
+        for fitted in self.steps:
+            made |= {feature.name for feature in fitted.features if made & set(fitted.step.inputs())}
+        return sorted(made)
 
     def without_fold(self, fold: int) -> Related:
         """The table without the rows of one fold of groups."""
@@ -246,9 +262,10 @@ class Related:
 
 
 def group_folds(groups: Column) -> np.ndarray:
-    """By name, so that a group is in the same fold in every table."""
+    """By name, so that a group is in the same fold in every table, with or without its leading zeros."""
     keys = as_keys(groups)
-    return np.array([zlib.crc32(level.encode()) % GROUP_FOLDS for level in keys.levels] + [0])[keys.codes]
+    names = [level.lstrip("0") or "0" for level in keys.levels]
+    return np.array([zlib.crc32(name.encode()) % GROUP_FOLDS for name in names] + [0])[keys.codes]
 
 
 def refuse_strangers(table: Related, link: Pairs, ours: Frame) -> None:

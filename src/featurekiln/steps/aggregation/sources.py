@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from featurekiln.errors import KilnError, listed, suggestion, within
-from featurekiln.steps.aggregation.hindsight import day_zone, later_dates
+from featurekiln.steps.aggregation.hindsight import day_zone, late_columns, reads_as_dates
 from featurekiln.steps.aggregation.history import patience, stamp_of
 from featurekiln.steps.aggregation.related import Join, Outcomes, Pairs, Related, refuse_strangers
 from featurekiln.steps.contract import Context, make_step
@@ -19,7 +19,7 @@ from featurekiln.steps.selector import Selector
 from featurekiln.tables.card import Card, RelatedCard, link_columns
 from featurekiln.tables.durations import duration
 from featurekiln.tables.frame import Frame
-from featurekiln.tables.keys import as_keys
+from featurekiln.tables.keys import as_keys, padded
 from featurekiln.tables.names import free_name, match_names
 from featurekiln.tables.read import read_cells
 from featurekiln.tables.schema import Schema, infer_schema, type_notes
@@ -46,36 +46,30 @@ def read_related(card: Card, ours: Ours, own_cells: pd.DataFrame) -> dict[str, R
     for name, part in card.related.items():
         with within(f'related table "{name}"'):
             cells = own_cells if part.table is None else read_cells(part.table)
-            test_path = _path(card.test) if part.table is None else None
             part = own_history(part, card) if part.table is None else part
             table = _read(name, part, cells, card, replace(ours, given=tuple(own_cells)))
-            if test_path:
-                table = replace(table, test_path=test_path)
-                table = replace(table, stamp=stamp_of(table))
             tables[name] = _without_hindsight(table, ours, card.allow)
     return tables
 
 
-def _path(source: object) -> str | None:
-    return str(source.expanduser().resolve()) if isinstance(source, Path) else None
-
-
 def _without_hindsight(table: Related, ours: Ours, allowed: list[str]) -> Related:
     """A date that lies after the row's time, in a table that has no time, was probably written later."""
-    if table.time or ours.time is None:
+    if ours.time is None:
         return table
-    late: list[str] = []
+    found: set[str] = set()
     for link in table.links:
-        names = [name for name in later_dates(table, link, ours.frame, ours.time) if name not in allowed]
-        if names and has_children(table, link):
+        is_child = table.time is None and has_children(table, link)
+        names = late_columns(table, link, ours.frame, ours.time, allowed, same_day=not is_child)
+        if names and is_child:
             raise KilnError(
                 f'its "{names[0]}" often lies after "{ours.time}", and without a `time` all its rows would '
-                f"count at any moment. Set its `time` to when each row became known. If they are all known "
+                "count at any moment. Set its `time` to when each row became known. If they are all known "
                 f'beforehand, list "{names[0]}" under the card\'s `allow`.'
             )
-        late += [name for name in names if name in table.offered and name not in late]
+        found.update(names)
+    late = [name for name in table.made_from(found) if name in table.offered]
     offered = [name for name in table.offered if name not in late]
-    return replace(table, offered=offered, hindsight=late) if late else table
+    return replace(table, offered=offered, hindsight=sorted(found)) if late else table
 
 
 def own_history(part: RelatedCard, card: Card) -> RelatedCard:
@@ -112,8 +106,11 @@ def _read(
         # Nothing would say when these labels became known, or whose they are.
         cells, outcomes = cells.drop(columns=outcomes.columns), Outcomes()
     keys = [*(theirs for link in links for theirs in link.values()), *filter(None, [outcomes.group])]
-    pairs = [(ours.schema.get(our), theirs) for link in links for our, theirs in link.items()]
-    dates = [theirs for our, theirs in pairs if our and our.kind == "date"]
+    pairs = [(our, theirs) for link in links for our, theirs in link.items() if our in ours.schema]
+    on_dates = [
+        pair for pair in pairs if ours.frame.kind(pair[0]) == "date" and pair[1] not in part.categorical
+    ]
+    dates = [theirs for _, theirs in on_dates]
     schema, frame = _typed(part, cells, keys, [*dates, *filter(None, [outcomes.since])])
     table = Related(
         name,
@@ -124,17 +121,16 @@ def _read(
         [],
         many=part.many,
         unread=[] if part.columns is None else [name for name in cells if name not in schema],
-        path=_path(part.table),
+        path=str(part.table.expanduser().resolve()) if isinstance(part.table, Path) else None,
         day_zone=day_zone(cells[part.time], frame.array(part.time)) if part.time else None,
-        digits={
-            theirs: max(our.digits, schema[theirs].digits)
-            for our, theirs in pairs
-            if our and theirs in schema and our.digits != schema[theirs].digits
-        },
+        digits=_digits(pairs, ours, Ours(schema, frame, part.time)),
     )
     table = replace(table, stamp=stamp_of(table))
     table = _with_steps(_with_lookups(table, part, card), part)
-    table = replace(table, offered=_offered(table, part, keys, card), outcomes=_spread(outcomes, table))
+    outcomes = replace(outcomes, columns=table.made_from(outcomes.columns))
+    table = replace(table, offered=_offered(table, part, keys, card), outcomes=outcomes)
+    for our, theirs in on_dates:
+        _check_zones(table, theirs, ours, our)
     if table.time and ours.time:
         _check_times(table, ours)
         moments = ours.frame.array(ours.time)
@@ -147,6 +143,17 @@ def _read(
         name: as_keys(table.frame[name]).commonest(_FAMILIAR_KEYS) for link in links for name in link.values()
     }
     return replace(table, familiar=known)
+
+
+def _digits(pairs: list[tuple[str, str]], ours: Ours, theirs: Ours) -> dict[str, int]:
+    """The widths of codes whose zeros one side has lost. A side with both 007 and 7 tells them apart."""
+    widths = {}
+    for our, their in (pair for pair in pairs if pair[1] in theirs.schema):
+        narrow, wide = sorted([ours.schema[our].digits, theirs.schema[their].digits])
+        sides = (as_keys(side) for side in (ours.frame[our], theirs.frame[their]))
+        if narrow < wide and all(len(padded(keys, wide).levels) == len(keys.levels) for keys in sides):
+            widths[their] = wide
+    return widths
 
 
 def _check_facts(part: RelatedCard, cells: pd.DataFrame, links: list[Pairs], ours: Ours) -> None:
@@ -193,7 +200,11 @@ def _typed(part: RelatedCard, cells: pd.DataFrame, keys: list[str], dates: list[
     facts = part.model_copy(update={"dates": [*part.dates, *dates]})
     named = {*facts.named_columns(), *keys}
     if part.columns is not None and not part.steps and named <= set(cells):
-        cells = cells[[name for name in cells if name in named]]
+        # Without a time, its other dates may show that it needs one.
+        kept = [
+            name for name in cells if name in named or (part.time is None and reads_as_dates(cells[name]))
+        ]
+        cells = cells[kept]
     return infer_schema(cells, facts, keys)
 
 
@@ -243,22 +254,16 @@ def _offered(table: Related, part: RelatedCard, keys: list[str], card: Card) -> 
     return list(dict.fromkeys([*(own if part.columns is None else part.columns), *added]))
 
 
-def _spread(outcomes: Outcomes, table: Related) -> Outcomes:
-    """Whatever is made from a label is a label."""
-    late = set(outcomes.columns)
-    for join in table.joins:
-        late |= set(join.names if late & set(join.link) else ())
-    for fitted in table.steps:
-        late |= {feature.name for feature in fitted.features if late & set(fitted.step.inputs())}
-    return replace(outcomes, columns=sorted(late))
-
-
 def _check_times(table: Related, ours: Ours) -> None:
     assert table.time is not None and ours.time is not None
     if len(table.clock().times) == 0:
         raise KilnError(f'no row has a time in "{table.time}". Choose another column as its `time`.')
-    if {table.schema[table.time].zoned, ours.schema[ours.time].zoned} == {True, False}:
-        zoned, naive = (table.time, ours.time)[:: 1 if table.schema[table.time].zoned else -1]
+    _check_zones(table, table.time, ours, ours.time)
+
+
+def _check_zones(table: Related, theirs: str, ours: Ours, our: str) -> None:
+    if {table.schema[theirs].zoned, ours.schema[our].zoned} == {True, False}:
+        zoned, naive = (theirs, our)[:: 1 if table.schema[theirs].zoned else -1]
         raise KilnError(
             f'"{zoned}" has a time zone and "{naive}" has none, so their times cannot be compared. '
             "Give both a zone, or neither."

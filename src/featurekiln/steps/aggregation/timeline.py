@@ -14,6 +14,7 @@ from featurekiln.tables.frame import Column, Keys, is_missing
 from featurekiln.tables.keys import as_keys, learn_index, locate, padded
 
 NO_ROW = -1
+_ZONED_YEARS = np.array(["0002", "9999"], "datetime64[us]")  # placeholders beyond them overflow
 STRAYS = 0.01  # the share of a table's times that may be placeholders or slips
 
 
@@ -35,21 +36,35 @@ class Clock:
     @cached_property
     def start(self) -> int:
         """The first time, but for a few such as 1970-01-01 that lie further off than the rest spans."""
-        few = int(STRAYS * len(self.times))
-        head = self.times[: few + 1]
-        after_gap = np.flatnonzero(np.diff(head) > self.times[-1 - few] - head[1:]) + 1
-        return int(head[after_gap.max(initial=0)])
+        return _outermost(self.times)
+
+    @cached_property
+    def end(self) -> int:
+        """The last time, likewise."""
+        return _outermost(self.times[::-1])
+
+    def holds(self, time: int) -> bool:
+        return time in self.times[np.searchsorted(self.times, time) :][:1]
 
     def seen_from(self, moments: np.ndarray) -> np.ndarray:
         """An event with only a date may come at any hour, so rows look back from the start of their day."""
         return moments if self.day_zone is None else midnights(moments, self.day_zone)
 
 
+def _outermost(times: np.ndarray) -> int:
+    few = int(STRAYS * len(times))
+    head = times[: few + 1]
+    after_gap = np.flatnonzero(np.abs(np.diff(head)) > np.abs(times[-1 - few] - head[1:])) + 1
+    return int(head[after_gap.max(initial=0)])
+
+
 def midnights(moments: np.ndarray, zone: str) -> np.ndarray:
     """The start of each moment's day in this zone. Both are in UTC."""
     if zone == "UTC":
         return moments.astype("datetime64[D]").astype(moments.dtype)
-    days = pd.DatetimeIndex(moments, tz="UTC").tz_convert(zone).tz_localize(None).normalize()
+    days = (
+        pd.DatetimeIndex(moments.clip(*_ZONED_YEARS), tz="UTC").tz_convert(zone).tz_localize(None).normalize()
+    )
     starts = days.tz_localize(zone, ambiguous=np.ones(len(days), bool), nonexistent="shift_forward")
     return starts.tz_convert(None).to_numpy(moments.dtype)
 
