@@ -12,8 +12,8 @@ from featurekiln.engineer.related import related_tables
 from featurekiln.engineer.settings import Settings
 from featurekiln.errors import KilnError, listed
 from featurekiln.models.metrics import METRICS
+from featurekiln.steps.aggregation.notes import related_notes
 from featurekiln.steps.aggregation.related import Related
-from featurekiln.steps.aggregation.sources import related_notes
 from featurekiln.steps.contract import Context
 from featurekiln.tables.card import Card
 from featurekiln.tables.durations import duration

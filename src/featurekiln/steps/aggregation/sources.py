@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from featurekiln.errors import KilnError, listed, suggestion, within
+from featurekiln.errors import KilnError, suggestion, within
 from featurekiln.steps.aggregation.hindsight import day_zone, late_columns, reads_as_dates
 from featurekiln.steps.aggregation.history import patience, stamp_of
 from featurekiln.steps.aggregation.related import Join, Outcomes, Pairs, Related, refuse_strangers
@@ -22,7 +21,7 @@ from featurekiln.tables.frame import Frame
 from featurekiln.tables.keys import as_keys, padded
 from featurekiln.tables.names import free_name, match_names
 from featurekiln.tables.read import read_cells
-from featurekiln.tables.schema import Schema, infer_schema, type_notes
+from featurekiln.tables.schema import Schema, infer_schema
 
 # With this share of its keys repeated or less, a table is a look-up with duplicates, not a child table.
 _ACCIDENTAL_REPEATS = 0.1
@@ -268,29 +267,3 @@ def _check_zones(table: Related, theirs: str, ours: Ours, our: str) -> None:
             f'"{zoned}" has a time zone and "{naive}" has none, so their times cannot be compared. '
             "Give both a zone, or neither."
         )
-
-
-def related_notes(tables: Mapping[str, Related], ours: Frame, time: str | None) -> list[str]:
-    notes = []
-    for name, table in tables.items():
-        notes += [f'In "{name}": {note}' for note in type_notes(table.schema)]
-        notes += related_notes(table.lookups, table.frame, table.time)
-        if table.day_zone and time:
-            moments = ours.array(time)
-            if (table.clock().seen_from(moments) < moments).any():
-                notes.append(f'"{name}" has dates without times, so its rows count from the next day on.')
-        if table.hindsight:
-            notes.append(
-                f'In "{name}", {listed(table.hindsight)} often lies after "{time}", so it is not tried. '
-                "If it is known beforehand, list it under allow. If not, the rest may be as late."
-            )
-        if table.time and (untimed := table.frame.n_rows - len(table.clock().rows)):
-            notes.append(f'{untimed:,} rows of "{name}" have no time and are never counted.')
-        if table.outcomes.columns:
-            notes.append(f'In "{name}", {", ".join(table.outcomes.columns)} counts only after the horizon.')
-        dates = [column for column, kind in table.schema.items() if kind.kind == "date"]
-        if table.time is None and dates and any(has_children(table, link) for link in table.links):
-            notes.append(
-                f'All rows of "{name}" count at all times. If they are events, set its time: {dates[0]}.'
-            )
-    return notes
