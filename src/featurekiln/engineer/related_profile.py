@@ -48,10 +48,11 @@ def _lists_keys(draft: Draft, table: Related, link: Pairs) -> bool:
     if not link or any(name not in rows for name in link):
         return False
     moments, places = np.unique(rows.array(str(draft.context.time)), return_inverse=True)
+    if len(moments) > _FEW_MOMENTS:
+        return False
     codes = table.timeline(link).codes([rows[name] for name in link], rows.n_rows)
     pairs = (codes * len(moments) + places)[codes >= 0]
-    least = max(MANY_LEVELS * len(moments), _ONCE * len(pairs))
-    return len(moments) <= _FEW_MOMENTS and len(np.unique(pairs)) > least
+    return len(np.unique(pairs)) > max(MANY_LEVELS * len(moments), _ONCE * len(pairs))
 
 
 def _profile(table: Related, link: Pairs, draft: Draft) -> Iterator[Proposal]:

@@ -29,7 +29,7 @@ def read_as_files(signature: Signature, schema: Schema) -> None:
 
 
 def _read(csv_input: Any, schema: Signature | None = None) -> pd.DataFrame:
-    if schema is None or schema.to_json() not in _schemas:
+    if schema is None or (trained := _schemas.get(schema.to_json())) is None:
         return _as_mlflow_reads(csv_input, schema)
     try:
         # `mlflow models predict` passes a path, and the server a stream of text.
@@ -39,9 +39,7 @@ def _read(csv_input: Any, schema: Signature | None = None) -> pd.DataFrame:
             data = csv_input.read().removeprefix("\ufeff").encode()
         cells = match_names(as_table(read_delimited(data)), map(str, schema.input_names()))
         codes = [spec.name for spec in schema.inputs if spec.type == DataType.string and spec.name in cells]
-        return (
-            typed_table(cells).assign(**cells[codes]).assign(**_as_trained(cells, _schemas[schema.to_json()]))
-        )
+        return typed_table(cells).assign(**cells[codes]).assign(**_as_trained(cells, trained))
     except KilnError as error:
         raise MlflowException.invalid_parameter_value(f"The CSV body: {error}") from None
 

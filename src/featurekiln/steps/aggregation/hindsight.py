@@ -19,9 +19,8 @@ _LOOKED_AT_ROWS = 5000
 def day_zone(cells: pd.Series, times: np.ndarray) -> str | None:
     """The zone in which most of these times are midnight, as those of dates are."""
     if len(times) > _LOOKED_AT_ROWS:
-        times = np.random.default_rng(0).choice(
-            times, _LOOKED_AT_ROWS
-        )  # a stride could keep step with the day
+        # At random, because a stride could keep step with the day.
+        times = np.random.default_rng(0).choice(times, _LOOKED_AT_ROWS)
     times = times[~np.isnat(times)]
     own = getattr(getattr(plain(cells[:1]).dtype, "tz", None), "key", "UTC")
     for zone in dict.fromkeys([own, "UTC"]):
@@ -42,13 +41,8 @@ def late_columns(
 ) -> list[str]:
     """The dates that often lie after our rows' times. Of events, those that lie after the event's own."""
     if table.time is None:
-        names = [name for name in table.frame if table.frame.kind(name) == "date"]
-        names = [name for name in names if name not in {*link.values(), *allowed}]
-        return [
-            name
-            for name in names
-            if _is_late(_last_dates(table, name, link, ours), ours.array(time), same_day)
-        ]
+        last = _last_dates(table, link, ours, skipped={*link.values(), *allowed})
+        return [name for name in last if _is_late(last[name].to_numpy(), ours.array(time), same_day)]
     late = []
     for join in table.joins:
         other = table.lookups[join.table]
@@ -57,11 +51,15 @@ def late_columns(
     return late
 
 
-def _last_dates(table: Related, name: str, link: Pairs, ours: Frame) -> np.ndarray:
+def _last_dates(table: Related, link: Pairs, ours: Frame, skipped: set[str]) -> pd.DataFrame:
+    """For each of our rows, the latest value of each date column among the table's rows with its key."""
+    names = [name for name in table.frame if table.frame.kind(name) == "date" and name not in skipped]
+    if not names:
+        return pd.DataFrame()
     timeline = table.timeline(link)
     theirs = timeline.codes([table.frame[key] for key in link.values()], table.frame.n_rows)
-    last = pd.Series(table.frame.array(name)[theirs >= 0]).groupby(theirs[theirs >= 0]).max()
-    return last.reindex(timeline.codes([ours[key] for key in link], ours.n_rows)).to_numpy()
+    last = table.frame.select(names).to_pandas()[theirs >= 0].groupby(theirs[theirs >= 0]).max()
+    return last.reindex(timeline.codes([ours[key] for key in link], ours.n_rows))
 
 
 def _is_late(dates: np.ndarray, moments: np.ndarray, same_day: bool) -> bool:

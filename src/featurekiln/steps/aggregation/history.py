@@ -52,7 +52,7 @@ def with_test_file(table: Related, path: Path, rows_before: int) -> Related:
 def patience(table: Related, moments: np.ndarray) -> int:
     """For how many microseconds after its last event, or its last label, the table can still serve a row."""
     clock, ticks = table.clock(), np.sort(moments[~np.isnat(moments)].view(np.int64))
-    series = [table.known(late).times for late in {False, table.outcomes.target is not None}]
+    series = [clock.times, table.known(late=True).times] if table.outcomes.target else [clock.times]
     silence = max(_longest_silence(times[times >= clock.start], ticks) for times in series)
     return int(max(_SILENCES * silence, min(_GRACE_SHARE * (clock.end - clock.start), _MOST_GRACE)))
 

@@ -62,9 +62,8 @@ def midnights(moments: np.ndarray, zone: str) -> np.ndarray:
     """The start of each moment's day in this zone. Both are in UTC."""
     if zone == "UTC":
         return moments.astype("datetime64[D]").astype(moments.dtype)
-    days = (
-        pd.DatetimeIndex(moments.clip(*_ZONED_YEARS), tz="UTC").tz_convert(zone).tz_localize(None).normalize()
-    )
+    local = pd.DatetimeIndex(moments.clip(*_ZONED_YEARS), tz="UTC").tz_convert(zone)
+    days = local.tz_localize(None).normalize()
     starts = days.tz_localize(zone, ambiguous=np.ones(len(days), bool), nonexistent="shift_forward")
     return starts.tz_convert(None).to_numpy(moments.dtype)
 
